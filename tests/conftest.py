@@ -1,4 +1,3 @@
-import os
 from pathlib import Path
 
 import pytest
@@ -7,6 +6,7 @@ from hypothesis import HealthCheck, settings
 from support.exchange import Exchange, steady
 from support.job import Job
 from support.ollama import Ollama
+from support.provided import provided
 from support.server import Receiver
 
 settings.register_profile(
@@ -20,11 +20,6 @@ if [ "$1" = - ]; then cat > "$table"
 elif [ -f "$table" ]; then cat "$table"
 else echo "no crontab for you" >&2; exit 1; fi
 """
-
-
-def provided(name):
-    """What only some machines have. docs/development.md lists these, and .ci/run sets them all."""
-    return os.environ.get(f"SIGNAL_VETO_TEST_{name}") or pytest.skip(f"SIGNAL_VETO_TEST_{name} is not set")
 
 
 @pytest.fixture

@@ -8,15 +8,12 @@ import subprocess
 import pytest
 
 from signal_veto.settings import VARIABLES
+from support.docs import blocks
 from support.exchange import steady
 from support.job import LONG, PAST, PROGRAM, ROOT
 
 PAGES = sorted(ROOT.glob("docs/*.md"))
 FOR_CONTRIBUTORS = ("scripts/", ".ci/run")
-
-
-def blocks(page, language):
-    return re.findall(rf"^```{language}\n(.*?)^```", page.read_text(), re.DOTALL | re.MULTILINE)
 
 
 @pytest.fixture

@@ -4,11 +4,9 @@ import subprocess
 
 import pytest
 
-from signal_veto.cli.parser import build_parser
+from signal_veto.cli.parser import COMMANDS
 from signal_veto.settings import VARIABLES, Settings, load_settings
 from support.job import PROGRAM, ROOT, SHORT
-
-COMMANDS = list(build_parser()._subparsers._group_actions[0].choices)
 
 
 @pytest.mark.parametrize(

@@ -8,9 +8,9 @@ from pathlib import Path
 
 import pytest
 
-from conftest import provided
+from support.docs import blocks
 from support.job import PAST, ROOT, Job, loopback_settings, wait_for
-from test_docs import blocks
+from support.provided import provided
 
 
 def test_real_cron_decides_a_row_from_the_real_sqlite3(tmp_path, exchange):

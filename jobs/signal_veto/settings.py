@@ -5,7 +5,7 @@ import io
 import re
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Annotated, Self
+from typing import Annotated, Literal, Self
 from urllib.parse import urlsplit
 
 from dotenv.parser import parse_stream
@@ -57,9 +57,20 @@ def _one_word(text: str) -> str:
     return text
 
 
+def _exits(text: str) -> str | tuple[float, ...]:
+    if text.lower() in ("first", "third", "even", "halving"):
+        return text.lower()
+    pieces = re.split(r"[,;/\s]+", text.replace("%", "").strip())
+    shares = tuple(float(piece) for piece in pieces if re.fullmatch(r"\d+(\.\d+)?", piece))
+    if len(shares) < len(pieces) or not 1 < round(sum(shares), 6) <= 100:
+        raise ValueError("write first, third, even, halving, or percentages that add up to 100 at most: 50,30,20")
+    return shares
+
+
 _ExchangeUrl = Annotated[str, AfterValidator(_exchange_url)]
 _Word = Annotated[str, AfterValidator(_one_word)]
 _Percent = Annotated[float, BeforeValidator(lambda text: re.sub("[−–]", "-", text).replace(",", ".").rstrip("% "))]
+_Cost = Annotated[_Percent, Field(ge=0, le=10)]
 _Minutes = Annotated[float, Field(gt=0, le=100 * 365 * 24 * 60)]
 
 
@@ -73,6 +84,7 @@ class Settings(BaseModel, frozen=True, alias_generator=_variable, allow_inf_nan=
     binance_futures_url: _ExchangeUrl = "https://fapi.binance.com"
     bybit_url: _ExchangeUrl = "https://api.bybit.com"
     okx_url: _ExchangeUrl = "https://www.okx.com"
+    binance_archive_url: _ExchangeUrl | None = None
     candles_dir: Path | None = None
     model: _Word = "gpt-oss:20b"
     model_timeout: Annotated[float, Field(gt=0, le=86400)] = 300
@@ -83,6 +95,14 @@ class Settings(BaseModel, frozen=True, alias_generator=_variable, allow_inf_nan=
     fresh_minutes: _Minutes = 240
     late_minutes: _Minutes = 20
     webhook_url: Annotated[str, AfterValidator(_url)] | None = Field(default=None, repr=False)
+    notify: Annotated[tuple[str, ...], BeforeValidator(str.split)] = Field(default=(), repr=False)
+    heartbeat_url: Annotated[str, AfterValidator(_url)] | None = Field(default=None, repr=False)
+    telegram_api_id: Annotated[int, Field(gt=0, lt=2**31)] | None = None
+    telegram_api_hash: _Word | None = Field(default=None, repr=False)
+    exits: Annotated[str | tuple[float, ...], BeforeValidator(_exits)] = "third"
+    move_stop: Annotated[Literal["never", "breakeven", "trail"], BeforeValidator(str.lower)] = "never"
+    fee_pct: _Cost = 0.1
+    slippage_pct: _Cost = 0.1
 
     @model_validator(mode="after")
     def _files_need_a_folder(self) -> Self:
@@ -99,7 +119,8 @@ class Settings(BaseModel, frozen=True, alias_generator=_variable, allow_inf_nan=
 
     def redact(self, text: str) -> str:
         """Remove secrets from text that came from outside, before it is stored or shown."""
-        for secret in filter(None, (self.ollama_api_key, self.webhook_url)):
+        secrets = (self.ollama_api_key, self.webhook_url, self.heartbeat_url, self.telegram_api_hash, *self.notify)
+        for secret in filter(None, secrets):
             text = text.replace(secret, "[secret]")
         return text.encode(errors="replace").decode()  # JSON can hold half a character, and a file cannot
 

@@ -11,9 +11,9 @@ from contextlib import ExitStack, suppress
 from functools import cached_property
 from typing import TYPE_CHECKING
 
-from signal_veto.dump import write_dumps
 from signal_veto.home import Home
 from signal_veto.journal import Journal
+from signal_veto.outputs.dump import write_dumps
 from signal_veto.settings import Settings
 from signal_veto.stages.supervision import Fuse, Worker, watchdog
 from signal_veto.store import outboxes, queue, reviews

@@ -2,20 +2,35 @@
 
 import sys
 import time
-from argparse import Namespace
+from argparse import ArgumentParser, Namespace
 
 from signal_veto.cli.context import home_and_settings
 from signal_veto.cli.output import say
 from signal_veto.domain.signal import MAX_NOTE_LENGTH, BadSignal
 from signal_veto.domain.times import iso
 from signal_veto.errors import Failure, UsageError
-from signal_veto.intake.posts import NotASignal
-from signal_veto.intake.rows import Row, checked, fingerprint, post_row, summary
+from signal_veto.importing.rows import InboxValues, checked, fingerprint, post_row, summary
+from signal_veto.posts.reader import NotASignal
 from signal_veto.store import inbox
 from signal_veto.store.database import open_database
 
 _REQUIRED = ("symbol", "direction", "targets", "stoploss")
 _MAX_POST_BYTES = 4 * MAX_NOTE_LENGTH
+
+
+def add_options(parser: ArgumentParser) -> None:
+    parser.add_argument("--post", action="store_true", help="read the signal from a post on standard input")
+    parser.add_argument("--symbol", help="such as BTCUSDT or BTC")
+    parser.add_argument("--direction", help="long or short")
+    parser.add_argument("--targets", nargs="+", action="extend", metavar="PRICE")
+    parser.add_argument("--stoploss", metavar="PRICE")
+    parser.add_argument("--entry-from", metavar="PRICE", help="one edge of the entry zone")
+    parser.add_argument("--entry-to", metavar="PRICE", help="the other edge")
+    parser.add_argument("--leverage", help="such as 25 or 5-10x")
+    parser.add_argument("--published-at", metavar="TIME", help="such as 2026-01-13T11:30:03Z (default: now)")
+    parser.add_argument("--channel", help="where it came from (default: manual)")
+    parser.add_argument("--message-id", metavar="ID", help="with the channel, makes adding it twice harmless")
+    parser.add_argument("--note")
 
 
 def add(args: Namespace) -> int:
@@ -24,7 +39,7 @@ def add(args: Namespace) -> int:
     if not args.post and (missing := [f"--{name}" for name in _REQUIRED if name not in flags]):
         raise UsageError(f"add needs {', '.join(missing)}, or --post")
     try:
-        row: Row = {"channel": "manual", "message_id": None, "published_at": iso(time.time())}
+        row: InboxValues = {"channel": "manual", "message_id": None, "published_at": iso(time.time())}
         row |= (_post() if args.post else {}) | flags
         draft = checked(row)
         if args.post and not row["message_id"]:  # or a post that is delivered twice would be traded twice
@@ -48,7 +63,7 @@ def _flag(args: Namespace, name: str) -> str | None:
     return "; ".join(word.rstrip(",") for word in value) if isinstance(value, list) else value
 
 
-def _post() -> Row:
+def _post() -> InboxValues:
     if sys.stdin.isatty():
         say("Paste the post, then press Ctrl-D.")
     data = sys.stdin.buffer.read(_MAX_POST_BYTES + 1)

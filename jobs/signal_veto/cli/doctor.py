@@ -4,11 +4,12 @@ import os
 import shlex
 import tempfile
 import time
-from argparse import Namespace
+from argparse import ArgumentParser, Namespace
 from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
 from signal_veto import crontab
+from signal_veto.cli.options import json_option
 from signal_veto.cli.output import print_json, table
 from signal_veto.cli.status import why_dead
 from signal_veto.domain.outage import Hold, Outage
@@ -30,6 +31,10 @@ class Finding(NamedTuple):
     result: Literal["ok", "warn", "FAIL"]
     detail: str
     fix: str | None = None
+
+
+def doctor_options(parser: ArgumentParser) -> None:
+    json_option(parser)
 
 
 def doctor(args: Namespace) -> int:

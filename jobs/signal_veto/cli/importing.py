@@ -1,18 +1,27 @@
 """`import`."""
 
-from argparse import Namespace
+from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
 from signal_veto.cli.context import home_and_settings
 from signal_veto.cli.output import progress_bar, say
 from signal_veto.domain.text import clip, counted
 from signal_veto.errors import Failure, UsageError
-from signal_veto.intake.dates import read_zone
-from signal_veto.intake.habits import Habits
-from signal_veto.intake.importer import Importer
-from signal_veto.intake.records import Record, read_records, unknown_columns
-from signal_veto.intake.rows import Row, RowReader, summary
+from signal_veto.importing.conventions import Conventions
+from signal_veto.importing.dates import read_zone
+from signal_veto.importing.importer import Importer
+from signal_veto.importing.records import FileEntry, read_records, unknown_columns
+from signal_veto.importing.rows import InboxValues, RowReader, summary
 from signal_veto.store.database import open_database
+
+
+def import_files_options(parser: ArgumentParser) -> None:
+    parser.add_argument("files", nargs="+", metavar="FILE")
+    parser.add_argument("--channel", help="the source's name (default: what the file says, else `import`)")
+    parser.add_argument("--timezone", metavar="ZONE", help="for times without one: UTC, +05:00, Europe/Berlin")
+    parser.add_argument("--date-order", choices=("dmy", "mdy"), help="how to read dates such as 03/04/2026")
+    parser.add_argument("--dry-run", action="store_true", help="show what would be read, and add nothing")
+    parser.add_argument("--review", action="store_true", help="have the model review old signals too")
 
 
 def import_files(args: Namespace) -> int:
@@ -24,11 +33,11 @@ def import_files(args: Namespace) -> int:
     name = ""
     unread = 0
 
-    def on_row(row: Row) -> None:
+    def on_row(row: InboxValues) -> None:
         if args.dry_run:
             say(f"{row['published_at']}  {summary(row)}  [{row['channel']} {row['message_id']}]")
 
-    def on_refusal(record: Record, cause: str) -> None:
+    def on_refusal(record: FileEntry, cause: str) -> None:
         say(f"refused: {name}, {record.place}: {cause}", "red")
 
     with open_database(home) as db:
@@ -42,9 +51,9 @@ def import_files(args: Namespace) -> int:
                 continue
             if unknown := unknown_columns(records):
                 say(f"{name}: these columns are not read: {clip(', '.join(unknown), 300)}", "yellow")
-            habits = Habits.of(records)
-            habits = habits._replace(date_order=args.date_order or habits.date_order)
-            reader = RowReader(habits, (args.channel or "").strip(), zone)
+            conventions = Conventions.of(records)
+            conventions = conventions._replace(date_order=args.date_order or conventions.date_order)
+            reader = RowReader(conventions, (args.channel or "").strip(), zone)
             with progress_bar("Importing", len(records)) as advance:
                 importer.take(records, reader, advance)
 

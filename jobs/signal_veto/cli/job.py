@@ -2,9 +2,10 @@
 
 import sys
 import time
-from argparse import Namespace
+from argparse import ArgumentParser, Namespace
 
 from signal_veto.cli.context import home_and_settings
+from signal_veto.cli.options import row_id, seconds
 from signal_veto.cli.output import progress_bar, say
 from signal_veto.domain.text import counted
 from signal_veto.domain.times import iso
@@ -13,6 +14,11 @@ from signal_veto.journal import Journal
 from signal_veto.store import health, inbox, queue
 from signal_veto.store.database import open_database
 from signal_veto.tick import run_tick
+
+
+def tick_options(parser: ArgumentParser) -> None:
+    parser.add_argument("--drain", action="store_true", help="go on until nothing is due, not for 55 seconds")
+    parser.add_argument("--listen", type=seconds, default=0, metavar="SECONDS", help="watch for new rows that long")
 
 
 def tick(args: Namespace) -> int:
@@ -26,6 +32,10 @@ def tick(args: Namespace) -> int:
     with progress_bar("Deciding", due) as advance:
         run_tick(home, settings, journal, drain=args.drain, listen=args.listen, progress=advance)
     return int(journal.had_trouble)
+
+
+def retry_options(parser: ArgumentParser) -> None:
+    parser.add_argument("ids", nargs="*", type=row_id, metavar="ID")
 
 
 def retry(args: Namespace) -> int:

@@ -1,13 +1,12 @@
 """The entry point: parse, run one command, and turn any failure into one line."""
 
 import gc
-import importlib
 import os
 import signal
 import sys
 from types import FrameType
 
-from signal_veto.cli.parser import build_parser
+from signal_veto.cli.parser import parse
 from signal_veto.domain.text import printable
 from signal_veto.errors import Failure, describe
 
@@ -19,13 +18,12 @@ def main() -> int:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     gc.set_threshold(20_000)  # batches make many objects and few cycles, so collect seldom
     sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
-    args = build_parser().parse_args()
     for number in _INTERRUPTS:
         if signal.getsignal(number) is not signal.SIG_IGN:
             signal.signal(number, _interrupt)
     try:
-        module, function = args.run.split(":")
-        status: int = getattr(importlib.import_module(f"signal_veto.cli.{module}"), function)(args)
+        args = parse(sys.argv[1:])
+        status: int = args.run(args)
         sys.stdout.flush()
     except KeyboardInterrupt as interrupt:
         return 128 + int(interrupt.args[0])

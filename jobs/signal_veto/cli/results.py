@@ -1,7 +1,7 @@
 """`score` and `report`."""
 
 import os
-from argparse import Namespace
+from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
 from signal_veto.cli.context import home_and_settings
@@ -11,7 +11,7 @@ from signal_veto.domain.text import clip, counted
 from signal_veto.errors import Failure, UsageError
 from signal_veto.home import Home
 from signal_veto.market.sources import configured_sources
-from signal_veto.outcomes.book import Book
+from signal_veto.outcomes.closed_trades import ClosedTrades
 from signal_veto.outcomes.report import Report, build_report
 from signal_veto.outcomes.score import Stalls
 from signal_veto.outcomes.score import score as score_signals
@@ -46,6 +46,10 @@ def score_all(home: Home, settings: Settings, db: Database) -> Stalls:
         return score_signals(db, configured_sources(home, settings, StoredHolds(db), background=True), seqs, advance)
 
 
+def report_options(parser: ArgumentParser) -> None:
+    parser.add_argument("-o", "--output", metavar="FILE", help="also write a self-contained HTML page")
+
+
 def report(args: Namespace) -> int:
     home, settings = home_and_settings(args)
     page = Path(args.output) if args.output else None
@@ -69,7 +73,7 @@ def report(args: Namespace) -> int:
 
 def make_report(settings: Settings, db: Database, page: Path | None, synthetic: bool = False) -> Report:
     thresholds = Thresholds(settings.min_avg_range_pct, settings.min_momentum_pct)
-    book = Book(trades.closed(db))
+    book = ClosedTrades(trades.closed(db))
     made = build_report(book, trades.outcome_counts(db), thresholds)
     if page:
         from signal_veto.outcomes.page import render_page

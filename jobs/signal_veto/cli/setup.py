@@ -1,7 +1,7 @@
 """`init`, `install` and `uninstall`."""
 
 import os
-from argparse import Namespace
+from argparse import ArgumentParser, Namespace
 
 from signal_veto import crontab
 from signal_veto.cli.output import say
@@ -16,6 +16,11 @@ def init(args: Namespace) -> int:
     _make(home)
     say(f"To have cron run it every minute: {home.command('install')}")
     return 0
+
+
+def install_options(parser: ArgumentParser) -> None:
+    parser.add_argument("--listen", action="store_true", help="decide new rows at once, not at the next minute")
+    parser.add_argument("--print", action="store_true", help="only print the line")
 
 
 def install(args: Namespace) -> int:

@@ -1,20 +1,26 @@
 """`show`: one signal in full."""
 
-from argparse import Namespace
+from argparse import ArgumentParser, Namespace
 
-from signal_veto import dump
 from signal_veto.cli.context import home_and_settings
+from signal_veto.cli.options import json_option, row_id
 from signal_veto.cli.output import heading, print_json, say, table
-from signal_veto.domain.rules import audited_checks
+from signal_veto.domain.audit import Audit
 from signal_veto.domain.text import clip, plain
 from signal_veto.errors import Failure
 from signal_veto.home import Home
+from signal_veto.outputs import dump
 from signal_veto.settings import Settings
 from signal_veto.store import health
 from signal_veto.store.database import Database, open_database
 from signal_veto.store.health import Record
 from signal_veto.store.holds import StoredHolds
 from signal_veto.store.inbox import COLUMNS
+
+
+def show_options(parser: ArgumentParser) -> None:
+    parser.add_argument("id", type=row_id, metavar="ID")
+    json_option(parser)
 
 
 def show(args: Namespace) -> int:
@@ -61,7 +67,7 @@ def _print_verdict(home: Home, verdict: Record) -> None:
         (
             (check.metric, f"{check.shown}%", f"{plain(check.threshold)}%",
              check.action if direction == verdict["direction"] else f"only for a {direction.upper()}")
-            for direction, check in audited_checks(audit).items()
+            for direction, check in Audit.model_validate(audit).checks.items()
         ),
         ("metric", "value", "skip below", "result"),
     )  # fmt: skip
@@ -95,7 +101,7 @@ def _print_chart(home: Home, settings: Settings, db: Database, verdict: Record) 
         window = window_of(
             configured_sources(home, settings, StoredHolds(db), background=True),
             verdict["symbol"],
-            verdict["audit"],
+            Audit.model_validate(verdict["audit"]),
         )
     except NoWindow as cause:
         say(f"No chart: {cause}")

@@ -1,9 +1,10 @@
 """`status`: whether the job is alive, and what it has done."""
 
 import time
-from argparse import Namespace
+from argparse import ArgumentParser, Namespace
 
 from signal_veto.cli.context import home_and_settings
+from signal_veto.cli.options import json_option
 from signal_veto.cli.output import heading, print_json, say, table
 from signal_veto.domain.text import clip
 from signal_veto.domain.times import duration, iso
@@ -16,6 +17,10 @@ from signal_veto.store.outboxes import WEBHOOK
 
 DEAD_SECONDS = 5 * 60
 STUCK_SECONDS = 10 * 60
+
+
+def status_options(parser: ArgumentParser) -> None:
+    json_option(parser)
 
 
 def status(args: Namespace) -> int:

@@ -1,70 +1,70 @@
-"""The audit that the rules write for each verdict."""
+"""The audit of a verdict, as it is stored and published."""
 
-from typing import Any
+from typing import Literal
 
-from signal_veto.domain.candles import WINDOW_MINUTES, Candles, is_sparse
-from signal_veto.domain.metrics import measure
-from signal_veto.domain.rules import Thresholds, checks
-from signal_veto.domain.signal import Signal
-from signal_veto.domain.times import iso, minute_of
-from signal_veto.domain.volume import volume_traces
+from pydantic import BaseModel, Field
 
-_MEANING = {
-    "sleeping_coin_short": "The market is so thin that one large buy can sweep the stops.",
-    "knife_catching_long": "This would be buying into a falling market.",
-    "default": "No veto applies.",
-}
+from signal_veto.domain.rules import Action, Check, Metrics, Rule, Thresholds, checks
+
+SureLevel = Literal["low", "low_medium", "medium", "medium_high", "high"]
+Confidence = Literal["reliable", "not_reliable"]
 
 
-def write_audit(signal: Signal, window: Candles, thresholds: Thresholds) -> dict[str, Any]:
-    end = minute_of(signal.published_at)
-    metrics = measure(window, thresholds)
-    both = checks(metrics, thresholds)
-    check = both[signal.direction]
-    quarters = window.quarters(end)
-    traces = volume_traces(quarters, end)
-    doubt = _doubt(window, quarters)
-    confidence = "not_reliable" if doubt else "reliable"
-    return {
-        "action": check.action,
-        "sure_level": traces.level,
-        "confidence": confidence,
-        "description": (
-            f"{check.sentence(signal.direction)} {_MEANING[check.rule]}"
-            + (f" The data is doubtful: {doubt}." if doubt else "")
-        ),
-        "reasoning": (
-            f"1. Metrics: avgRangePct {both['short'].shown}%, momentum24hPct {both['long'].shown}%, "
-            f"from {len(window)} candles.\n"
-            f"2. Rule: {signal.direction.upper()}, and {check}: {check.rule} -> {check.action}.\n"
-            f"3. Audit: sure_level {traces.level} ({traces.evidence}); "
-            f"confidence {confidence} ({doubt or 'the window is whole'})."
-        ),
-        "rule": check.rule,
-        "author": "rules",
-        "metrics": {
-            "avgRangePct": metrics.avg_range_pct,
-            "momentum24hPct": metrics.momentum_24h_pct,
-            "candlesCount": metrics.candles_count,
-        },
-        "thresholds": {
-            "avgRangePct": thresholds.min_avg_range_pct,
-            "momentum24hPct": thresholds.min_momentum_pct,
-        },
-        "window": {
-            "from": iso((end - WINDOW_MINUTES) * 60),
-            "to": iso(end * 60),
-            "lastClose": window.last_close,
-        },
-    }
+class _Json(BaseModel, populate_by_name=True, defer_build=True):
+    pass
 
 
-def _doubt(window: Candles, quarters: Candles) -> str | None:
-    if is_sparse(len(window)):
-        return f"only {len(window)} of {WINDOW_MINUTES} candles exist"
-    if not quarters.table[5].any():
-        return "there is no volume in the last 8 hours"
-    ends = window.table[1:5:3]  # opens and closes
-    if (ends > window.table[2]).any() or (ends < window.table[3]).any():
-        return "a candle opens or closes outside its own range"
-    return None
+class Opinion(_Json):
+    """The four fields that a review may replace."""
+
+    sure_level: SureLevel
+    confidence: Confidence
+    description: str
+    reasoning: str
+
+
+class AuditThresholds(_Json):
+    avg_range_pct: float = Field(alias="avgRangePct")
+    momentum_24h_pct: float = Field(alias="momentum24hPct")
+
+
+class AuditMetrics(AuditThresholds):
+    candles_count: int = Field(alias="candlesCount")
+
+
+class AuditWindow(_Json):
+    start: str = Field(alias="from")
+    end: str = Field(alias="to")
+    last_close: float = Field(alias="lastClose")
+
+
+class Audit(Opinion):
+    action: Action
+    rule: Rule
+    author: str
+    metrics: AuditMetrics
+    thresholds: AuditThresholds
+    window: AuditWindow
+    source: str = ""
+    market: str | None = None
+    warnings: list[str] = []
+    review: Literal["waiting", "accepted", "rejected", "off"] = "off"
+    review_note: str | None = None
+    model_action: Action | None = None
+    rules_audit: Opinion | None = None
+
+    @property
+    def checks(self) -> dict[str, Check]:
+        """The check that decides each direction, as it stood when this audit was written."""
+        metrics, limits = self.metrics, self.thresholds
+        return checks(
+            Metrics(metrics.avg_range_pct, metrics.momentum_24h_pct, metrics.candles_count),
+            Thresholds(limits.avg_range_pct, limits.momentum_24h_pct),
+        )
+
+    def to_json(self) -> str:
+        """A field that was never set is left out."""
+        return self.model_dump_json(by_alias=True, exclude_unset=True)
+
+    def without_note(self) -> "Audit":
+        return Audit.model_validate(self.model_dump(exclude_unset=True, exclude={"review_note"}))

@@ -16,13 +16,28 @@ _MAX_MISSING = WINDOW_MINUTES * 5 // 100
 Array = NDArray[Any]
 
 
+class _Column:
+    def __init__(self, index: int) -> None:
+        self._index = index
+
+    def __get__(self, candles: "Candles", _owner: type) -> Array:
+        return candles.table[self._index]  # type: ignore[no-any-return]
+
+
 class Candles:
     """Oldest first, one for each minute at most. A minute without a candle is simply absent."""
 
     __slots__ = ("table",)
 
+    minutes = _Column(0)  # the Unix minute in which each opens
+    opens = _Column(1)
+    highs = _Column(2)
+    lows = _Column(3)
+    closes = _Column(4)
+    volumes = _Column(5)
+
     def __init__(self, table: Array) -> None:
-        self.table = table  # six rows: opening minute, open, high, low, close, volume
+        self.table = table  # one row for each of the columns above
 
     @classmethod
     def from_rows(cls, rows: Array) -> "Candles":
@@ -44,21 +59,20 @@ class Candles:
         return int(self.table.shape[1])
 
     @property
-    def minutes(self) -> Array:
-        return self.table[0]  # type: ignore[no-any-return]
-
-    @property
     def last_close(self) -> float:
-        return float(self.table[4, -1])
+        return float(self.closes[-1])
 
     def between(self, start: float, end: float) -> "Candles":
         """The candles that open in the minutes [start, end)."""
-        first, last = self.table[0].searchsorted((float(start), float(end))).tolist()
+        first, last = self.minutes.searchsorted((float(start), float(end))).tolist()
         return Candles(self.table[:, first:last])
+
+    def where(self, chosen: Array) -> "Candles":
+        return Candles(self.table[:, chosen])
 
     def possible(self) -> Array:
         """For each candle, whether its prices could be real."""
-        return (self.table[1:5].min(axis=0) > 0) & (self.table[2] >= self.table[3])  # type: ignore[no-any-return]
+        return (self.table[1:5].min(axis=0) > 0) & (self.highs >= self.lows)  # type: ignore[no-any-return]
 
     def quarters(self, end: int) -> "Candles":
         """The last 32 UTC quarter hours that had closed by the minute `end`."""

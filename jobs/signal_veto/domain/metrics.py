@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from signal_veto.domain.candles import Array, Candles
+from signal_veto.domain.candles import Candles
 from signal_veto.domain.rules import Metrics, Thresholds
 
 
@@ -18,20 +18,19 @@ def measure(window: Candles, thresholds: Thresholds) -> Metrics:
     )
 
 
-def _avg_range_pct(table: Array) -> Any:
-    highs, lows, closes = table[2], table[3], table[4]
-    return ((highs - lows) / closes).sum() / len(closes) * 100
+def _avg_range_pct(window: Candles) -> Any:
+    return ((window.highs - window.lows) / window.closes).sum() / len(window) * 100
 
 
-def _momentum_pct(table: Array) -> Any:
-    first_open, last_close = table[1, 0], table[4, -1]
+def _momentum_pct(window: Candles) -> Any:
+    first_open, last_close = window.opens[0], window.closes[-1]
     return (last_close - first_open) / first_open * 100
 
 
-def _evaluate(formula: Callable[[Array], Any], window: Candles, threshold: float) -> float:
-    value = float(formula(window.table))
+def _evaluate(formula: Callable[[Candles], Any], window: Candles, threshold: float) -> float:
+    value = float(formula(window))
     if abs(value - threshold) > 1e-9:
         return value
     # Too close for binary floating point to call, so work from the prices' decimal digits.
     exact = np.array([[Fraction(repr(number)) for number in row] for row in window.table.tolist()])
-    return float(formula(exact))
+    return float(formula(Candles(exact)))

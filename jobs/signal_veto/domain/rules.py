@@ -1,8 +1,7 @@
 """The two vetoes. Nothing else decides a signal's action."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Literal
 
 from signal_veto.domain.text import plain
 
@@ -72,12 +71,3 @@ def checks(metrics: Metrics, thresholds: Thresholds) -> dict[str, Check]:
             "momentum24hPct", metrics.momentum_24h_pct, thresholds.min_momentum_pct, 2, "knife_catching_long"
         ),
     }
-
-
-def audited_checks(audit: Mapping[str, Any]) -> dict[str, Check]:
-    """The checks as they stood when this audit was written."""
-    metrics, limits = audit["metrics"], audit["thresholds"]
-    return checks(
-        Metrics(metrics["avgRangePct"], metrics["momentum24hPct"], metrics["candlesCount"]),
-        Thresholds(limits["avgRangePct"], limits["momentum24hPct"]),
-    )

@@ -1,12 +1,11 @@
 """`sure_level`: traces of accumulation in the volume of the last 32 quarter hours."""
 
 from statistics import median
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
+from signal_veto.domain.audit import SureLevel
 from signal_veto.domain.candles import Candles
 from signal_veto.domain.text import counted
-
-SureLevel = Literal["low", "low_medium", "medium", "medium_high", "high"]
 
 ANOMALY_VOLUME = 3  # times the median volume
 CLEAR_MOVE = 2  # times the median range

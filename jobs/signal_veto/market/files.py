@@ -13,7 +13,7 @@ import numpy as np
 from signal_veto.domain.candles import NO_CANDLES, Candles
 from signal_veto.domain.outage import Hold, Outage
 from signal_veto.domain.text import clip
-from signal_veto.market.source import Answer, Span
+from signal_veto.market.source import Loaded, Span
 
 MAX_FILE_BYTES = 50_000_000  # a month is under 10 MB
 
@@ -25,12 +25,12 @@ class Files:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
 
-    def load(self, spans: Sequence[Span]) -> list[Answer]:
+    def load(self, spans: Sequence[Span]) -> list[Loaded]:
         answers = {}
         # In order, so that each file is parsed once.
         for (symbol, days), group in groupby(sorted(set(spans)), lambda span: (span.symbol, span.days)):
             candles, hold = self._read_days(symbol, days)
-            answers.update({span: Answer(candles.between(span.start, span.end), hold) for span in group})
+            answers.update({span: Loaded(candles.between(span.start, span.end), hold) for span in group})
         return [answers[span] for span in spans]
 
     def _read_days(self, symbol: str, days: range) -> tuple[Candles, Hold | None]:

@@ -14,7 +14,7 @@ from signal_veto.market.exchanges import Exchange
 from signal_veto.market.pace import Pace
 from signal_veto.market.pages import Page, join, plan, remainder
 from signal_veto.market.replies import Refused, Unlisted, read_reply
-from signal_veto.market.source import Answer, Span
+from signal_veto.market.source import Loaded, Span
 from signal_veto.web import MAX_PARALLEL, Reply, Web
 
 TURN_SECONDS = 1.0  # after this, a tick looks for newer signals before it fetches more
@@ -51,7 +51,7 @@ class Remote:
     def market(self) -> str:
         return self.exchange.market
 
-    def load(self, spans: Sequence[Span]) -> list[Answer]:
+    def load(self, spans: Sequence[Span]) -> list[Loaded]:
         wanted = join(spans)
         series = {symbol: f"{self._service} {self.market} {symbol}" for symbol in wanted}
         days = {series[symbol]: {day for run in runs for day in run.days} for symbol, runs in wanted.items()}
@@ -80,7 +80,7 @@ class Remote:
         for symbol, runs in download.runs.items():
             fetched = Candles.merged(runs)
             final = fetched.between(0, self._final_before(fetched, recent))
-            closed[series[symbol]] = Candles(final.table[:, final.possible()])
+            closed[series[symbol]] = final.where(final.possible())
             final_before[symbol] = max(final_before[symbol], _end(final))
             known[symbol] = Candles.merged([fetched, known[symbol]])
         if closed or download.unlisted:
@@ -148,16 +148,16 @@ class Remote:
         return None
 
 
-def _answer(span: Span, known: Candles, final_before: int, unlisted: set[str], download: _Download) -> Answer:
+def _answer(span: Span, known: Candles, final_before: int, unlisted: set[str], download: _Download) -> Loaded:
     candles = known.between(span.start, span.end)
     if len(candles) < span.end - span.start:
         if span.symbol in unlisted:
-            return Answer(listed=False)
+            return Loaded(listed=False)
         if span.symbol in download.refused:
-            return Answer(hold=download.refused[span.symbol])
+            return Loaded(hold=download.refused[span.symbol])
         if any(page.serves(span) for page in download.queue):
-            return Answer(hold=download.hold, deferred=download.hold is None)
-    return Answer(candles, final=final_before >= span.end)
+            return Loaded(hold=download.hold, deferred=download.hold is None)
+    return Loaded(candles, final=final_before >= span.end)
 
 
 def _end(candles: Candles) -> int:

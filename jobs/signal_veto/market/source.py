@@ -21,7 +21,7 @@ class Span(NamedTuple):
 
 
 @dataclass(slots=True)
-class Answer:
+class Loaded:
     candles: Candles = NO_CANDLES
     hold: Hold | None = None  # the source cannot say now; any candles are those before what it lacks
     listed: bool = True
@@ -38,7 +38,7 @@ class Source(Protocol):
     def market(self) -> str | None:
         """`spot` or `perpetual`, where the source knows."""
 
-    def load(self, spans: Sequence[Span]) -> list[Answer]:
+    def load(self, spans: Sequence[Span]) -> list[Loaded]:
         """One answer for each span. The first is the most urgent, and is never deferred."""
 
 

@@ -1,14 +1,15 @@
 """Finding each signal's window: the first source with a whole one, and what to do when none has."""
 
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
+from signal_veto.domain.audit import Audit
 from signal_veto.domain.candles import FINAL_AFTER_MINUTES, WINDOW_MINUTES, Candles, is_sparse, why_unusable
 from signal_veto.domain.outage import Hold
 from signal_veto.domain.times import from_iso, iso, minute_of
-from signal_veto.market.source import Answer, Source, Span, find_source, label
+from signal_veto.market.source import Loaded, Source, Span, find_source, label
 
 SETTLE_SECONDS = 5  # how long to wait for proof that the last minute has closed
 
@@ -56,12 +57,12 @@ class NoWindow(Exception):
     pass
 
 
-def window_of(sources: Sequence[Source], symbol: str, audit: Mapping[str, Any]) -> Candles:
+def window_of(sources: Sequence[Source], symbol: str, audit: Audit) -> Candles:
     """The candles behind a verdict, again from the source that gave them."""
-    source = find_source(sources, audit["source"], audit["market"])
+    source = find_source(sources, audit.source, audit.market)
     if not source:
-        raise NoWindow(f"{audit['source']} is no longer in VETO_SOURCES")
-    span = window_span(symbol, from_iso(audit["window"]["to"]))
+        raise NoWindow(f"{audit.source} is no longer in VETO_SOURCES")
+    span = window_span(symbol, from_iso(audit.window.end))
     (answer,) = source.load([span])
     if answer.hold:
         raise NoWindow(answer.hold.reason)
@@ -77,7 +78,7 @@ class _Search:
     answers: list[str] = field(default_factory=list)
     fullest: Found | None = None
 
-    def consider(self, source: Source, answer: Answer, now: float) -> Result | None:
+    def consider(self, source: Source, answer: Loaded, now: float) -> Result | None:
         """The result, if this answer settles the search."""
         if answer.deferred:
             return Wait(None, 0)

@@ -5,12 +5,12 @@ from pathlib import Path
 import jinja2
 
 from signal_veto.domain.rules import Thresholds
-from signal_veto.outcomes.book import Book
+from signal_veto.outcomes.closed_trades import ClosedTrades
 from signal_veto.outcomes.plots import against_thresholds, equity_curves
 from signal_veto.outcomes.report import Report
 
 
-def render_page(report: Report, book: Book, thresholds: Thresholds, synthetic: bool) -> str:
+def render_page(report: Report, book: ClosedTrades, thresholds: Thresholds, synthetic: bool) -> str:
     source = Path(__file__).with_name("page.html").read_text(encoding="utf-8")
     template = jinja2.Environment(autoescape=True, undefined=jinja2.StrictUndefined).from_string(source)
     plots = (

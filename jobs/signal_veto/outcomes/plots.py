@@ -9,13 +9,13 @@ from matplotlib.dates import ConciseDateFormatter
 from matplotlib.figure import Figure
 
 from signal_veto.domain.rules import Thresholds
-from signal_veto.outcomes.book import Book
+from signal_veto.outcomes.closed_trades import ClosedTrades
 
 # Told apart by shape too, for colour-blind readers.
 _OUTCOMES = {"target": ("#0b7a55", "o"), "stop": ("#d1495b", "x"), "timeout": ("#7a7f87", "s")}
 
 
-def equity_curves(book: Book) -> str:
+def equity_curves(book: ClosedTrades) -> str:
     figure, (axes,) = _figure(1)
     first, last = book.published.min(), book.closed.max()
     for label, chosen, colour in (("every signal", book.every, "#8a9099"), ("followed only", book.followed, "#1f5fbf")):
@@ -28,7 +28,7 @@ def equity_curves(book: Book) -> str:
     return _data_uri(figure)
 
 
-def against_thresholds(book: Book, thresholds: Thresholds) -> str:
+def against_thresholds(book: ClosedTrades, thresholds: Thresholds) -> str:
     figure, panels = _figure(2)
     sides = (
         ("SHORTs", "avgRangePct", book.short, thresholds.min_avg_range_pct),

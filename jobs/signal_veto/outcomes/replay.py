@@ -14,7 +14,7 @@ MAX_HOLE_MINUTES = 60
 
 
 @dataclass
-class Trade:
+class Position:
     """All that a replay needs in order to resume."""
 
     next_minute: int
@@ -32,7 +32,7 @@ def pnl_pct(side: int, entry: float, exit_price: float) -> float:
     return 100 * side * (ratio - 1) - 100 * FEE * (1 + ratio)
 
 
-def advance(trade: Trade, signal: Signal, fresh_until: float, candles: Candles) -> None:
+def advance(trade: Position, signal: Signal, fresh_until: float, candles: Candles) -> None:
     """Move the trade through the candles from its next minute on, as far as the first long hole."""
     table = candles.table[:, candles.possible()]
     missing_before = np.diff(table[0], prepend=trade.next_minute - 1) - 1
@@ -46,7 +46,7 @@ def advance(trade: Trade, signal: Signal, fresh_until: float, candles: Candles) 
         _hold(trade, signal, table, trade.entry_minute, trade.entry_price)
 
 
-def _enter(trade: Trade, signal: Signal, fresh_until: float, table: Array) -> int:
+def _enter(trade: Position, signal: Signal, fresh_until: float, table: Array) -> int:
     """Return the index of the entry candle."""
     minutes, opens, highs, lows = table[:4]
     low, high = signal.entry_from or 0, signal.entry_to or np.inf
@@ -63,7 +63,7 @@ def _enter(trade: Trade, signal: Signal, fresh_until: float, table: Array) -> in
     return index
 
 
-def _hold(trade: Trade, signal: Signal, table: Array, entry_minute: int, entry_price: float) -> None:
+def _hold(trade: Position, signal: Signal, table: Array, entry_minute: int, entry_price: float) -> None:
     # A SHORT's prices are negated, so that up is good for both directions.
     side, minutes = signal.side, table[0]
     opens, highs, lows, closes = table[1:5] * side

@@ -4,12 +4,12 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import get_args
 
+from signal_veto.domain.audit import SureLevel
 from signal_veto.domain.candles import Array
 from signal_veto.domain.rules import Rule, Thresholds
 from signal_veto.domain.text import counted, plain
 from signal_veto.domain.times import iso
-from signal_veto.domain.volume import SureLevel
-from signal_veto.outcomes.book import Book
+from signal_veto.outcomes.closed_trades import ClosedTrades
 from signal_veto.outcomes.statistics import MIN_VETOED_DAYS, MIN_VETOED_TRADES, total_interval
 from signal_veto.outcomes.tuning import MIN_TRADES, NO_VETO, tune
 
@@ -35,7 +35,7 @@ class Report:
     sections: list[Section]
 
 
-def build_report(book: Book, outcomes: Mapping[str, int], thresholds: Thresholds) -> Report:
+def build_report(book: ClosedTrades, outcomes: Mapping[str, int], thresholds: Thresholds) -> Report:
     coverage = _coverage(outcomes)
     if not len(book.result):
         return Report(coverage, "No trade has closed, so there are too few trades to tell whether the vetoes pay.", [])
@@ -76,7 +76,7 @@ def _coverage(outcomes: Mapping[str, int]) -> str:
     return text
 
 
-def _finding(book: Book) -> str:
+def _finding(book: ClosedTrades) -> str:
     saved = -book.result[~book.followed]
     if not len(saved):
         return "No vetoed trade has closed, so there are too few trades to tell whether the vetoes pay."
@@ -98,7 +98,7 @@ def _finding(book: Book) -> str:
     )
 
 
-def _thresholds(book: Book, current: Thresholds) -> Section:
+def _thresholds(book: ClosedTrades, current: Thresholds) -> Section:
     title = "Thresholds, measured on later signals only"
     tuning = tune(book, current)
     if not tuning:
@@ -124,7 +124,7 @@ def _shown(limits: Thresholds) -> tuple[str, str]:
     )
 
 
-def _rows(book: Book, groups: Iterable[tuple[tuple[str, ...], Array]]) -> list[tuple[str, ...]]:
+def _rows(book: ClosedTrades, groups: Iterable[tuple[tuple[str, ...], Array]]) -> list[tuple[str, ...]]:
     rows = []
     for labels, chosen in groups:
         each = book.figures(chosen)

@@ -11,7 +11,7 @@ from signal_veto.domain.candles import FINAL_AFTER_MINUTES
 from signal_veto.domain.signal import Signal
 from signal_veto.domain.times import from_iso, iso, minute_of
 from signal_veto.market.source import Source, Span, find_source
-from signal_veto.outcomes.replay import MAX_HOLE_MINUTES, Trade, advance
+from signal_veto.outcomes.replay import MAX_HOLE_MINUTES, Position, advance
 from signal_veto.store import trades
 from signal_veto.store.database import Database
 from signal_veto.store.verdicts import signal_of
@@ -24,7 +24,7 @@ class _Replay(NamedTuple):
     seq: int
     signal: Signal
     fresh_until: float
-    trade: Trade
+    trade: Position
 
 
 @dataclass
@@ -53,9 +53,9 @@ def score(db: Database, sources: Sequence[Source], seqs: list[int], progress: Ca
 
 def _resume(row: Row) -> _Replay:
     signal = signal_of(row)
-    trade = Trade(minute_of(signal.published_at) + 1)
+    trade = Position(minute_of(signal.published_at) + 1)
     if row["outcome"]:
-        trade = Trade(*(row[column.name] for column in fields(Trade)))
+        trade = Position(*(row[column.name] for column in fields(Position)))
     return _Replay(row["seq"], signal, from_iso(row["fresh_until"]), trade)
 
 

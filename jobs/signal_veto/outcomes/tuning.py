@@ -6,7 +6,7 @@ import numpy as np
 
 from signal_veto.domain.candles import Array
 from signal_veto.domain.rules import Thresholds
-from signal_veto.outcomes.book import Book
+from signal_veto.outcomes.closed_trades import ClosedTrades
 
 MIN_TRADES = 15  # on each side of the split
 NO_VETO = Thresholds(0, -100)
@@ -19,7 +19,7 @@ class Tuning(NamedTuple):
     chosen: Thresholds
 
 
-def tune(book: Book, current: Thresholds) -> Tuning | None:
+def tune(book: ClosedTrades, current: Thresholds) -> Tuning | None:
     if not len(book.result):
         return None
     split = int(np.sort(book.published)[len(book.published) * 2 // 3])
@@ -34,7 +34,7 @@ def tune(book: Book, current: Thresholds) -> Tuning | None:
     return Tuning(split, earlier, later, chosen)
 
 
-def _best(book: Book, chosen: Array, current: float, no_veto: float, decimals: int) -> float:
+def _best(book: ClosedTrades, chosen: Array, current: float, no_veto: float, decimals: int) -> float:
     """The candidate with the highest total. The current threshold wins a tie."""
     values, results = book.deciding_metric[chosen], book.result[chosen]
     if not len(values):

@@ -5,9 +5,10 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
 
+from signal_veto.domain.rules import Action
 from signal_veto.review.conversation import Facts, Message, correction
 from signal_veto.review.model import Model
-from signal_veto.review.validators import Answer, answer_schema, check_reply
+from signal_veto.review.validators import ModelAudit, answer_schema, check_reply
 
 # Later attempts are warmer, so that they do not repeat a mistake.
 _TEMPERATURES = (0.0, 0.2, 0.4)
@@ -15,8 +16,8 @@ _TEMPERATURES = (0.0, 0.2, 0.4)
 
 @dataclass
 class Review:
-    accepted: Answer | None = None
-    first_action: str | None = None  # what the model said before it was told the action
+    accepted: ModelAudit | None = None
+    first_action: Action | None = None  # what the model said before it was told the action
     attempts: list[dict[str, Any]] = field(default_factory=list)
 
 

@@ -2,12 +2,12 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
+from signal_veto.domain.audit import Audit
 from signal_veto.domain.candles import QUARTERS, Candles, is_sparse
-from signal_veto.domain.rules import Check, audited_checks
+from signal_veto.domain.rules import Check
 from signal_veto.domain.signal import Signal
 from signal_veto.domain.text import plain
 from signal_veto.domain.times import minute_of
@@ -32,8 +32,8 @@ class Facts:
     candles_count: int
 
     @classmethod
-    def of(cls, direction: str, audit: dict[str, Any]) -> "Facts":
-        return cls(direction, audited_checks(audit), audit["metrics"]["candlesCount"])
+    def of(cls, direction: str, audit: Audit) -> "Facts":
+        return cls(direction, audit.checks, audit.metrics.candles_count)
 
     @property
     def deciding(self) -> Check:

@@ -5,9 +5,9 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, StringConstraints, ValidationError
 
+from signal_veto.domain.audit import SureLevel
 from signal_veto.domain.rules import Action, Check
 from signal_veto.domain.text import clip, printable
-from signal_veto.domain.volume import SureLevel
 from signal_veto.review.conversation import Facts
 
 _FENCE = re.compile(r"```(?:json)?(.*)```", re.DOTALL | re.IGNORECASE)
@@ -20,7 +20,7 @@ _NUMBER = re.compile(
 )
 
 
-class Answer(BaseModel):
+class ModelAudit(BaseModel):
     action: Action
     sure_level: SureLevel
     confidence: Literal["reliable", "not_reliable"]
@@ -30,7 +30,7 @@ class Answer(BaseModel):
 
 def answer_schema(opening: str | None = None) -> dict[str, Any]:
     """For Ollama's `format`. With `opening`, the description must begin so, and add no percentage."""
-    schema = Answer.model_json_schema()
+    schema = ModelAudit.model_json_schema()
     # Short enough to end a model that rambles; from 2,000 up a maxLength can fail the request.
     schema["properties"]["description"]["maxLength"] = 600
     schema["properties"]["reasoning"]["maxLength"] = 900
@@ -43,20 +43,20 @@ def answer_schema(opening: str | None = None) -> dict[str, Any]:
     return schema
 
 
-def check_reply(reply: str, facts: Facts) -> tuple[Answer | None, list[str]]:
+def check_reply(reply: str, facts: Facts) -> tuple[ModelAudit | None, list[str]]:
     """The answer, if the reply has the shape of one, and everything that is wrong with it."""
     text = reply.strip()
     if not text:
         return None, ["the reply was empty"]
     try:
-        answer = Answer.model_validate_json(fenced[1] if (fenced := _FENCE.fullmatch(text)) else text)
+        answer = ModelAudit.model_validate_json(fenced[1] if (fenced := _FENCE.fullmatch(text)) else text)
     except ValidationError as error:
         faults = [f"{found['loc'][0]}: {found['msg']}" for found in error.errors() if found["loc"]]
         return None, faults or ["the reply was not one JSON object"]
     return answer, _faults(answer, facts)
 
 
-def _faults(answer: Answer, facts: Facts) -> list[str]:
+def _faults(answer: ModelAudit, facts: Facts) -> list[str]:
     check = facts.deciding
     numbers = list(_NUMBER.finditer(answer.description))
     allowed = [number for each in facts.checks.values() for number in (each.value, each.threshold)]

@@ -6,8 +6,8 @@ from collections import defaultdict
 from dataclasses import dataclass, field
 from itertools import pairwise
 
-from signal_veto.domain.audit import write_audit
 from signal_veto.domain.cautions import warnings_for
+from signal_veto.domain.judging import write_audit
 from signal_veto.domain.rules import Thresholds
 from signal_veto.domain.signal import BadSignal, Draft, Signal
 from signal_veto.domain.text import counted
@@ -90,9 +90,9 @@ class Decider:
         twins = self._twins({row["id"]: signal for row, _, signal, _ in judgeable})
         for row, draft, signal, (window, source) in judgeable:
             audit = write_audit(signal, window, self._thresholds)
-            audit["source"], audit["market"] = source.name, source.market
-            audit["warnings"] = warnings_for(draft, signal, window.last_close, twins[row["id"]])
-            audit["review"] = "waiting" if self._wants_review(row, signal) else "off"
+            audit.source, audit.market = source.name, source.market
+            audit.warnings = warnings_for(draft, signal, window.last_close, twins[row["id"]])
+            audit.review = "waiting" if self._wants_review(row, signal) else "off"
             results.verdicts[row["id"]] = Verdict(row, signal, audit)
         return results
 
@@ -124,8 +124,8 @@ class Decider:
                     del outcomes[row_id]
             if hold := self._holds.active(reviews.SERVICE):
                 for verdict in results.verdicts.values():
-                    if verdict.audit["review"] == "waiting":
-                        verdict.audit["review_note"] = hold.reason
+                    if verdict.audit.review == "waiting":
+                        verdict.audit.review_note = hold.reason
             # Oldest first, so that a bot reads one batch in the order of publication.
             in_order = list(reversed(results.verdicts.values()))
             verdicts.commit(self._db, in_order, time.time(), self._settings.fresh_minutes, self._settings.late_minutes)
@@ -137,7 +137,7 @@ class Decider:
             self._journal.note(f"decided {len(results.verdicts)} rows")
         else:
             for row_id, (_, signal, audit) in sorted(results.verdicts.items()):
-                self._journal.note(f"row {row_id} {signal.symbol}: {audit['description']}")
+                self._journal.note(f"row {row_id} {signal.symbol}: {audit.description}")
         for row_id, reason in list(results.refusals.items())[:_MAX_LINES]:
             self._journal.trouble(None, f"row {row_id} is refused: {reason}")
         waiting = defaultdict(list)

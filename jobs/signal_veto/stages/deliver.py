@@ -5,11 +5,11 @@ from collections.abc import Callable
 
 from signal_veto.domain.outage import Outage
 from signal_veto.journal import Journal
+from signal_veto.outputs.webhook import post
 from signal_veto.store import outboxes
 from signal_veto.store.database import Database
 from signal_veto.store.holds import StoredHolds
 from signal_veto.web import Web
-from signal_veto.webhook import post
 
 
 def deliver(url: str, late_minutes: float, db: Database, journal: Journal, may_start: Callable[[], bool]) -> None:

@@ -1,10 +1,10 @@
 """Reviewing: have the model write the audit of each verdict that waits for it."""
 
-import json
 import time
 from collections.abc import Callable
 from sqlite3 import Row
 
+from signal_veto.domain.audit import Audit
 from signal_veto.domain.outage import Outage
 from signal_veto.home import Home
 from signal_veto.journal import Journal
@@ -50,21 +50,18 @@ def review_waiting(
 def _review_one(
     model: Model, settings: Settings, db: Database, journal: Journal, verdict: Row, sources: list[Source]
 ) -> None:
-    audit = json.loads(verdict["audit"])
+    audit = Audit.model_validate_json(verdict["audit"]).without_note()
     window = window_of(sources, verdict["symbol"], audit)
     facts = Facts.of(verdict["direction"], audit)
     messages = conversation(signal_of(verdict), window, facts)
     result = review(model, messages, facts, settings.redact)
-    audit.pop("review_note", None)
-    audit["model_action"] = result.first_action
+    audit.model_action = result.first_action
     if result.accepted:
-        audit |= result.accepted.model_dump(exclude={"action"}) | {
-            "author": settings.model,
-            "review": "accepted",
-        }
+        audit = audit.model_copy(update=result.accepted.model_dump(exclude={"action"}))
+        audit.author, audit.review = settings.model, "accepted"
     else:
-        audit |= {"review": "rejected", "review_note": "; ".join(result.attempts[-1]["rejected_because"])}
-    exchange = {"model": settings.model, "conversation": messages, "attempts": result.attempts}
+        audit.review, audit.review_note = "rejected", "; ".join(result.attempts[-1]["rejected_because"])
+    transcript = {"model": settings.model, "conversation": messages, "attempts": result.attempts}
     disagreed = result.first_action not in (None, verdict["action"])
-    if reviews.finish(db, verdict["seq"], audit, disagreed, exchange):
-        journal.note(f"row {verdict['id']}: the review by {settings.model} is {audit['review']}")
+    if reviews.finish(db, verdict["seq"], audit, disagreed, transcript):
+        journal.note(f"row {verdict['id']}: the review by {settings.model} is {audit.review}")

@@ -5,6 +5,7 @@ import sqlite3
 import time
 from typing import Any
 
+from signal_veto.domain.audit import Audit
 from signal_veto.store.database import Database, transaction
 
 SERVICE = "ollama"
@@ -40,17 +41,17 @@ def turn_off(db: Database) -> None:
     _update_waiting(db, "review = 'off', audit = json_remove(json_set(audit, '$.review', 'off'), '$.review_note')")
 
 
-def finish(db: Database, seq: int, audit: dict[str, Any], disagreed: bool, exchange: dict[str, Any]) -> bool:
+def finish(db: Database, seq: int, audit: Audit, disagreed: bool, transcript: dict[str, Any]) -> bool:
     """Store a review, unless the verdict was withdrawn meanwhile."""
     with transaction(db):
         stored = db.execute(
             f"""UPDATE history SET sure_level = :sure_level, confidence = :confidence, description = :description,
                     author = :author, review = :review, disagreed = :disagreed, audit = :audit
                 WHERE seq = :seq AND {WAITING}""",
-            audit | {"audit": json.dumps(audit, ensure_ascii=False), "disagreed": disagreed, "seq": seq},
+            vars(audit) | {"audit": audit.to_json(), "disagreed": disagreed, "seq": seq},
         ).rowcount
         if stored:
-            db.execute("INSERT INTO unwritten_dumps (seq, exchange) VALUES (?, ?)", [seq, json.dumps(exchange)])
+            db.execute("INSERT INTO unwritten_dumps (seq, exchange) VALUES (?, ?)", [seq, json.dumps(transcript)])
     return bool(stored)
 
 

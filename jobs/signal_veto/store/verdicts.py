@@ -3,10 +3,11 @@
 import json
 import sqlite3
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from pydantic_core import to_json
 
+from signal_veto.domain.audit import Audit
 from signal_veto.domain.signal import Signal
 from signal_veto.domain.times import from_iso, iso
 from signal_veto.store.database import Database
@@ -16,7 +17,7 @@ from signal_veto.store.queue import Row
 class Verdict(NamedTuple):
     row: Row
     signal: Signal
-    audit: dict[str, Any]
+    audit: Audit
 
 
 def commit(db: Database, verdicts: Sequence[Verdict], now: float, fresh_minutes: float, late_minutes: float) -> None:
@@ -31,11 +32,11 @@ def commit(db: Database, verdicts: Sequence[Verdict], now: float, fresh_minutes:
         rows.append((
             seq, key, key, row["id"], row["channel"], row["message_id"], iso(signal.published_at),
             signal.symbol, signal.direction, signal.entry_from, signal.entry_to, _json(signal.targets),
-            signal.stoploss, signal.leverage, audit["action"], audit["rule"], audit["metrics"]["avgRangePct"],
-            audit["metrics"]["momentum24hPct"], audit["sure_level"], audit["confidence"], audit["description"],
-            _json(audit["warnings"]), audit["author"], audit["review"],
+            signal.stoploss, signal.leverage, audit.action, audit.rule, audit.metrics.avg_range_pct,
+            audit.metrics.momentum_24h_pct, audit.sure_level, audit.confidence, audit.description,
+            _json(audit.warnings), audit.author, audit.review,
             int(now > signal.published_at + late_minutes * 60), decided_at,
-            iso(signal.published_at + fresh_minutes * 60), _json(audit),
+            iso(signal.published_at + fresh_minutes * 60), audit.to_json(),
         ))  # fmt: skip
     db.executemany(
         f"""INSERT INTO history (

@@ -7,13 +7,13 @@ import subprocess
 
 import pytest
 
-from conftest import provided
 from signal_veto.domain.rules import Metrics, Thresholds, checks
 from signal_veto.review.conversation import CONTEXT_TOKENS, Facts
 from signal_veto.review.validators import check_reply
 from support.exchange import from_files, steady, without
 from support.job import SHORT, T, wait_for
 from support.ollama import right_answer, says
+from support.provided import provided
 from support.server import Response, drip, flood
 
 MARK = "The model saw"

@@ -9,7 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from signal_veto.domain.signal import BadSignal
-from signal_veto.intake.posts import NotASignal, read_post
+from signal_veto.posts.reader import NotASignal, read_post
 
 
 def reading(text):

@@ -4,9 +4,9 @@ import re
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from signal_veto.intake.columns import TIME_FIELDS, field_of
-from signal_veto.intake.dates import order_shown_by
-from signal_veto.intake.records import Record
+from signal_veto.importing.columns import TIME_FIELDS, field_of
+from signal_veto.importing.dates import order_shown_by
+from signal_veto.importing.records import FileEntry
 
 # A last mark that cannot be one of thousands.
 _DECIMAL = re.compile(r"\$?(?:(?:0|\d{4,})([.,])\d+|[\d., ]*\d([.,])(?:\d{1,2}|\d{4,}))")
@@ -15,12 +15,12 @@ _ONE_COMMA = re.compile(r"[1-9]\d{0,2},\d{3}")
 _SINGLE_PRICES = ("stoploss", "entry", "entry_from", "entry_to", "each_target", "each_entry")
 
 
-class Habits(NamedTuple):
+class Conventions(NamedTuple):
     date_order: str | None = None
     decimal_comma: bool = False
 
     @classmethod
-    def of(cls, records: Iterable[Record]) -> "Habits":
+    def of(cls, records: Iterable[FileEntry]) -> "Conventions":
         orders: set[str | None] = set()
         marks: set[str] = set()
         for record in records:

@@ -6,9 +6,9 @@ import shutil
 
 import pytest
 
-from conftest import provided
 from support.exchange import steady, wavy, without
 from support.job import LONG, T, wait_for
+from support.provided import provided
 from support.server import Response
 
 

@@ -10,7 +10,7 @@ from signal_veto.domain.rules import Thresholds
 from signal_veto.outcomes.statistics import Figures, figures
 
 
-class Book:
+class ClosedTrades:
     def __init__(self, rows: Sequence[Row]) -> None:
         def column(name: str, kind: type = object) -> Array:
             return np.array([row[name] for row in rows], dtype=kind)

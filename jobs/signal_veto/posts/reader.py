@@ -4,12 +4,12 @@ from collections.abc import Sequence
 
 from signal_veto.domain.signal import MAX_NOTE_LENGTH, BadSignal
 from signal_veto.domain.text import clip
-from signal_veto.intake.leverage import leverage_in
-from signal_veto.intake.naming import symbols_in
-from signal_veto.intake.notices import is_corrected, surely_a_result, tells_of_a_result
-from signal_veto.intake.order import COUNT, Trade, is_near, read_prices
-from signal_veto.intake.sections import Line, Sections, sort_numbers
-from signal_veto.intake.tokens import tokens_of
+from signal_veto.posts.coins import symbols_in
+from signal_veto.posts.levels import COUNT, Levels, is_near, read_prices
+from signal_veto.posts.leverage import leverage_in
+from signal_veto.posts.notices import is_corrected, surely_a_result, tells_of_a_result
+from signal_veto.posts.sections import Line, Sections, sort_numbers
+from signal_veto.posts.tokens import tokens_of
 
 
 class NotASignal(Exception):
@@ -103,7 +103,7 @@ def _check_direction(lines: Sequence[Line], direction: str) -> None:
         raise BadSignal(f"it says {stated.upper()}, but its stop and targets are those of a {direction.upper()}")
 
 
-def _check_strays(sections: Sections, reading: Trade, entry: list[str]) -> None:
+def _check_strays(sections: Sections, reading: Levels, entry: list[str]) -> None:
     """A price that no label accounts for may be a target or an entry, so leaving it out could misread."""
     placed = (*(entry if reading.entry else ()), *reading.targets, reading.stop)
     in_prose = ("target", "stop") if reading.entry else ("target", "stop", "entry", "head", "")

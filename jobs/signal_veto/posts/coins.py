@@ -5,8 +5,8 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 
 from signal_veto.domain.symbols import read_symbol, split_symbol
-from signal_veto.intake.sections import Line
-from signal_veto.intake.vocabulary import SIDES
+from signal_veto.posts.sections import Line
+from signal_veto.posts.vocabulary import SIDES
 
 _CHANNEL_WORDS = """
     signal signals vip free premium new alert update futures future spot scalp scalping swing trade trading setup set

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 
-from signal_veto.intake.sections import Line, Sections
+from signal_veto.posts.sections import Line, Sections
 
 
 def tells_of_a_result(lines: Sequence[Line], sections: Sections, targets: int) -> bool:

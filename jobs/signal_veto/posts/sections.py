@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from signal_veto.intake.tokens import Token
+from signal_veto.posts.tokens import Token
 
 Line = Sequence[Token]
 

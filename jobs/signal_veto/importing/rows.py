@@ -13,28 +13,28 @@ from signal_veto.domain.prices import Readings, price_readings, read_targets
 from signal_veto.domain.signal import BadSignal, Draft
 from signal_veto.domain.text import plain
 from signal_veto.domain.times import iso, minute_of
-from signal_veto.intake.dates import in_zone, joined, order_shown_by, read_date, read_zone
-from signal_veto.intake.habits import Habits
-from signal_veto.intake.posts import NotASignal, leverage_of, read_post
+from signal_veto.importing.conventions import Conventions
+from signal_veto.importing.dates import in_zone, joined, order_shown_by, read_date, read_zone
+from signal_veto.posts.reader import NotASignal, leverage_of, read_post
 from signal_veto.store.inbox import COLUMNS
 
-Row = dict[str, Any]
+InboxValues = dict[str, Any]
 
-_EMPTY_ROW: Row = dict.fromkeys(COLUMNS)
+_EMPTY_ROW: InboxValues = dict.fromkeys(COLUMNS)
 _PRICE_FIELDS = {"targets", "each_target", "stoploss"}
 
 
 @dataclass
 class RowReader:
-    habits: Habits
+    conventions: Conventions
     channel: str | None
     zone: tzinfo | None
 
-    def read(self, fields: dict[str, Any]) -> Row:
+    def read(self, fields: dict[str, Any]) -> InboxValues:
         """Raises NotASignal or BadSignal."""
         note = _text(fields.get("note"))
         post = self._post(fields, note)
-        row: Row = _EMPTY_ROW | (post or self._signal_columns(fields, note))
+        row: InboxValues = _EMPTY_ROW | (post or self._signal_columns(fields, note))
         row["leverage"] = _scalar(fields.get("leverage")) or (row["leverage"] if post else _leverage(leverage_of(note)))
         as_written, moment = self._time(fields)
         row["published_at"] = moment.isoformat()
@@ -56,7 +56,7 @@ class RowReader:
         return row
 
     @staticmethod
-    def _post(fields: dict[str, Any], note: str) -> Row | None:
+    def _post(fields: dict[str, Any], note: str) -> InboxValues | None:
         if "note" not in fields or not _PRICE_FIELDS.isdisjoint(fields):
             return None
         try:
@@ -66,8 +66,8 @@ class RowReader:
                 return None  # a signal with a comment, which is refused for the fields that it lacks
             raise
 
-    def _signal_columns(self, fields: dict[str, Any], note: str) -> Row:
-        price = self.habits.price
+    def _signal_columns(self, fields: dict[str, Any], note: str) -> InboxValues:
+        price = self.conventions.price
         targets = fields.get("targets")
         if "each_target" in fields:
             # "tp" beside "tp2" is the first target, whereas "targets" beside "tp1" repeats it.
@@ -91,7 +91,7 @@ class RowReader:
         if not text:
             raise BadSignal("it has no time; give it a time or date field")
         try:
-            written = read_date(text, self.habits.date_order or order_shown_by(text))
+            written = read_date(text, self.conventions.date_order or order_shown_by(text))
             if "zone" in fields and not written.tzinfo:
                 written = in_zone(written, read_zone(fields["zone"]))
             return written, in_zone(written, self.zone) if self.zone and not written.tzinfo else written
@@ -104,16 +104,16 @@ def fingerprint(text: str) -> str:
     return hashlib.sha256(text.encode()).hexdigest()[:16]
 
 
-def post_row(text: str) -> Row:
+def post_row(text: str) -> InboxValues:
     row = read_post(text)
     return row | {"targets": _json(row["targets"]), "leverage": _leverage(row["leverage"]), "note": text}
 
 
-def checked(row: Row) -> Draft:
+def checked(row: InboxValues) -> Draft:
     return Draft.read(_EMPTY_ROW | row | {"received_at": time.time()})
 
 
-def summary(row: Row) -> str:
+def summary(row: InboxValues) -> str:
     def shown(value: object) -> str:
         return plain(value) if isinstance(value, float) else str(value).strip("[]").replace('"', "")
 
@@ -124,7 +124,7 @@ def summary(row: Row) -> str:
     )
 
 
-def _write_plainly(row: Row, draft: Draft) -> None:
+def _write_plainly(row: InboxValues, draft: Draft) -> None:
     """Prices go in as plain numbers where one of them shows the scale, and else as they were typed."""
     prices = (draft.stoploss, draft.entry_from, draft.entry_to, *draft.targets)
     scale = next((readings[0][0] for readings in prices if readings and len(readings) == 1), None)

@@ -13,10 +13,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from conftest import provided
 from support.exchange import steady
 from support.job import LONG, PAST, SHORT, Job, T, minutes_ago, wait_for
 from support.ollama import says
+from support.provided import provided
 from support.server import Response
 
 KILL_AT_STEP = """

@@ -10,8 +10,8 @@ from pathlib import Path
 
 import pytest
 
-from conftest import provided
 from support.job import LONG, PAST, SHORT, Job, iso, minutes_ago
+from support.provided import provided
 
 VERDICT_COLUMNS = """seq key revision id channel message_id published_at symbol direction entry_from entry_to targets
 stoploss leverage action rule avg_range_pct momentum_24h_pct sure_level confidence description warnings author review

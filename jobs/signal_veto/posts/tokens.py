@@ -5,7 +5,7 @@ import unicodedata
 from functools import lru_cache
 from typing import NamedTuple
 
-from signal_veto.intake.vocabulary import kind_of
+from signal_veto.posts.vocabulary import kind_of
 
 
 class Token(NamedTuple):

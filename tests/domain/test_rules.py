@@ -7,8 +7,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from signal_veto.domain.audit import write_audit
 from signal_veto.domain.candles import Candles
+from signal_veto.domain.judging import write_audit
 from signal_veto.domain.rules import Metrics, Thresholds, checks
 from signal_veto.domain.signal import Signal
 from signal_veto.review.conversation import Facts
@@ -44,19 +44,19 @@ def ending_at(first, last):
 )
 def test_each_rule(direction, series, rule, action):
     written = audit(series, direction)
-    assert (written["rule"], written["action"]) == (rule, action)
-    assert check_reply(json.dumps(written), Facts.of(direction, written))[1] == []  # it meets the model's standard
+    assert (written.rule, written.action) == (rule, action)
+    assert check_reply(written.to_json(), Facts.of(direction, written))[1] == []  # it meets the model's standard
 
 
 @given(st.integers(1, 99_999), st.integers(0, 8))
 def test_a_momentum_exactly_on_the_threshold_is_followed(digits, decimals):
     series = ending_at(float(f"{digits}e-{decimals}"), float(f"{digits * 99}e-{decimals + 2}"))
-    assert audit(series)["action"] == "follow"
+    assert audit(series).action == "follow"
 
 
 @pytest.mark.parametrize("prices", [(100, 100.07, 100, 100), (0.3, 0.30021, 0.3, 0.3), (1.1, 1.10077, 1.1, 1.1)])
 def test_a_range_exactly_on_the_threshold_is_followed(prices):
-    assert audit(lambda minute: (*prices, 1), "short")["action"] == "follow"
+    assert audit(lambda minute: (*prices, 1), "short").action == "follow"
 
 
 def test_rounding_never_hides_the_side_of_a_threshold():
@@ -83,7 +83,7 @@ def bursts(*ages, move=0):
      (bursts(30, 300, move=1), "high")],
 )  # fmt: skip
 def test_sure_levels(series, level):
-    assert audit(series)["sure_level"] == level
+    assert audit(series).sure_level == level
 
 
 @pytest.mark.parametrize(
@@ -97,7 +97,7 @@ def test_sure_levels(series, level):
     ],
 )
 def test_confidence(series, confidence):
-    assert audit(series)["confidence"] == confidence
+    assert audit(series).confidence == confidence
 
 
 def test_quarter_hours_are_the_closed_utc_ones():

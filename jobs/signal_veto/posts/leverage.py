@@ -3,8 +3,8 @@
 import re
 from collections.abc import Sequence
 
-from signal_veto.intake.sections import Line
-from signal_veto.intake.vocabulary import SIDES
+from signal_veto.posts.sections import Line
+from signal_veto.posts.vocabulary import SIDES
 
 
 def leverage_in(lines: Sequence[Line]) -> float | None:

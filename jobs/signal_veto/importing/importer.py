@@ -5,9 +5,9 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
 from signal_veto.domain.signal import BadSignal
-from signal_veto.intake.batches import Reading, read_in_batches
-from signal_veto.intake.records import Record
-from signal_veto.intake.rows import Row, RowReader
+from signal_veto.importing.batches import Reading, read_in_batches
+from signal_veto.importing.records import FileEntry
+from signal_veto.importing.rows import InboxValues, RowReader
 from signal_veto.store import inbox
 from signal_veto.store.database import Database
 
@@ -17,12 +17,12 @@ class Importer:
     db: Database
     dry_run: bool
     review: bool
-    on_row: Callable[[Row], None]
-    on_refusal: Callable[[Record, str], None]
+    on_row: Callable[[InboxValues], None]
+    on_refusal: Callable[[FileEntry, str], None]
     counts: Counter[str] = field(default_factory=Counter)
     _unwritten: dict[tuple[str, str], str] = field(default_factory=dict)
 
-    def take(self, records: Sequence[Record], reader: RowReader, advance: Callable[[int], None]) -> None:
+    def take(self, records: Sequence[FileEntry], reader: RowReader, advance: Callable[[int], None]) -> None:
         for batch in read_in_batches(records, reader):  # the write lock is free while the next one is read
             rows = [row for record, reading in batch if (row := self._new_row(record, reading))]
             added = len(rows)
@@ -32,7 +32,7 @@ class Importer:
             self.counts.update({"added": added, "already there": len(rows) - added})
             advance(len(batch))
 
-    def _new_row(self, record: Record, row: Reading) -> Row | None:
+    def _new_row(self, record: FileEntry, row: Reading) -> InboxValues | None:
         if row is None:
             self.counts["not a signal"] += 1
             return None
@@ -48,7 +48,7 @@ class Importer:
         self.on_row(row)
         return row
 
-    def _name(self, row: Row) -> bool:
+    def _name(self, row: InboxValues) -> bool:
         """Give the row a message id that is free, and return False if this signal is there already."""
         given, by_content = row["message_id"], row["content_id"]
         # Two files can number different signals alike, and neither may be lost.

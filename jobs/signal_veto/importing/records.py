@@ -9,19 +9,19 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from signal_veto.errors import Failure
-from signal_veto.intake.columns import field_of
+from signal_veto.importing.columns import field_of
 
 MAX_FILE_BYTES = 256_000_000
 _HEADER_WITHIN_LINES = 30
 
 
-class Record(NamedTuple):
+class FileEntry(NamedTuple):
     place: str
     cells: list[tuple[str, Any]]  # column name and value
     fault: str | None = None
 
 
-def read_records(path: Path) -> list[Record]:
+def read_records(path: Path) -> list[FileEntry]:
     """Raises Failure if the file as a whole cannot be read."""
     try:
         if path.stat().st_size > MAX_FILE_BYTES:
@@ -37,14 +37,14 @@ def read_records(path: Path) -> list[Record]:
     return list(_json_records(text) if is_json else _table_records(text))
 
 
-def unknown_columns(records: list[Record]) -> list[str]:
+def unknown_columns(records: list[FileEntry]) -> list[str]:
     """Of a file of signals, since one of them may be an entry or a target. An export of posts has many more."""
     columns = [name for name, _ in records[0].cells] if records else []
     has_signals = any(field_of(name) == "symbol" for name in columns)
     return [name for name in columns if has_signals and name.strip() and not field_of(name)]
 
 
-def _json_records(text: str) -> Iterator[Record]:
+def _json_records(text: str) -> Iterator[FileEntry]:
     try:
         document = json.loads(text)
     except (ValueError, RecursionError) as error:
@@ -56,12 +56,12 @@ def _json_records(text: str) -> Iterator[Record]:
             try:
                 yield _record(f"line {number}", json.loads(line.rstrip(", ")))
             except (ValueError, RecursionError) as line_error:
-                yield Record(f"line {number}", [], f"it is not valid JSON: {getattr(line_error, 'msg', line_error)}")
+                yield FileEntry(f"line {number}", [], f"it is not valid JSON: {getattr(line_error, 'msg', line_error)}")
     else:
         yield from _document_records(document)
 
 
-def _document_records(document: Any) -> Iterator[Record]:
+def _document_records(document: Any) -> Iterator[FileEntry]:
     match document:
         case {"chats": {"list": list(chats)}}:  # Telegram's export of a whole account
             left = document.get("left_chats")
@@ -83,18 +83,22 @@ def _document_records(document: Any) -> Iterator[Record]:
             yield _record("record 1", document)
 
 
-def _telegram_message(number: int, message: Any, channel: object) -> Record:
+def _telegram_message(number: int, message: Any, channel: object) -> FileEntry:
     if not isinstance(message, dict):
         return _record(f"record {number}", message)
     cells = {"chat": channel} | ({"text": ""} if message.get("type") == "service" else message)
-    return Record(f"message {message.get('id', number)}", list(cells.items()))
+    return FileEntry(f"message {message.get('id', number)}", list(cells.items()))
 
 
-def _record(place: str, item: Any) -> Record:
-    return Record(place, list(item.items())) if isinstance(item, dict) else Record(place, [], "it is not a JSON object")
+def _record(place: str, item: Any) -> FileEntry:
+    return (
+        FileEntry(place, list(item.items()))
+        if isinstance(item, dict)
+        else FileEntry(place, [], "it is not a JSON object")
+    )
 
 
-def _table_records(text: str) -> Iterator[Record]:
+def _table_records(text: str) -> Iterator[FileEntry]:
     header_line, delimiter = _find_header(text)
     file = io.StringIO(text)
     for _ in range(header_line):
@@ -108,7 +112,7 @@ def _table_records(text: str) -> Iterator[Record]:
             row = next(rows, None)
         except csv.Error as error:
             lost = f"lines {first_line} to {header_line + rows.line_num}"
-            yield Record(place, [], f"{lost} cannot be read ({error}); look for a stray quote")
+            yield FileEntry(place, [], f"{lost} cannot be read ({error}); look for a stray quote")
             continue
         if row is None:
             return
@@ -118,15 +122,15 @@ def _table_records(text: str) -> Iterator[Record]:
             cause = (
                 f"it has {len(row)} cells and the header has {len(header)}; quote any value that holds {delimiter!r}"
             )
-            yield Record(place, [], cause)
+            yield FileEntry(place, [], cause)
         elif header_line + rows.line_num > first_line and _swallows_rows(row, header, delimiter):
-            yield Record(
+            yield FileEntry(
                 place,
                 [],
                 f"a cell runs on over other rows, to line {header_line + rows.line_num}; look for a stray quote",
             )
         elif row != header and any(map(str.strip, row)):
-            yield Record(place, list(zip(header, row, strict=False)))
+            yield FileEntry(place, list(zip(header, row, strict=False)))
 
 
 def _swallows_rows(row: list[str], header: list[str], delimiter: str) -> bool:

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from signal_veto.domain.candles import Candles
 from signal_veto.domain.signal import Signal
-from signal_veto.outcomes.replay import Trade, advance, pnl_pct
+from signal_veto.outcomes.replay import Position, advance, pnl_pct
 from signal_veto.outcomes.statistics import figures, total_interval
 
 FLAT = (100, 100.5, 99.5, 100)
@@ -28,7 +28,7 @@ def replay(
     signal = Signal("X", direction, mirror(*targets), *mirror(95), low, high, leverage, (START - 1) * 60)
     rows = [(minute * 60_000, *mirror(bar[0]), *sorted(mirror(*bar[1:3]), reverse=True), *mirror(bar[3]), 1)
             for minute, bar in enumerate(bars, START) if bar]  # fmt: skip
-    candles, trade = Candles.from_rows(np.array(rows)), Trade(START)
+    candles, trade = Candles.from_rows(np.array(rows)), Position(START)
     for end in range(START, START + len(bars), step or len(bars)):
         if trade.outcome == "open":
             advance(

@@ -15,14 +15,14 @@ COUNT = re.compile(r"\d|1[0-5]")
 _MAX_SPREAD = 8  # from the stop to any other price
 
 
-class Trade(NamedTuple):
+class Levels(NamedTuple):
     direction: str
     entry: Prices  # lowest first
     targets: Prices
     stop: str
 
 
-def read_prices(entry: list[str], targets: list[str], stops: list[str], entry_is_labelled: bool) -> Trade:
+def read_prices(entry: list[str], targets: list[str], stops: list[str], entry_is_labelled: bool) -> Levels:
     if len(entry) + len(targets) + len(stops) > 3 * MAX_TARGETS:
         raise BadSignal("it has too many prices")
     try:
@@ -44,7 +44,7 @@ def _without_counts(entry: list[str], targets: list[str], stops: list[str]) -> t
     return kept(entry), kept(targets), kept(stops)
 
 
-def _only_reading(entry: list[str], targets: list[str], stops: list[str], entry_is_labelled: bool) -> Trade:
+def _only_reading(entry: list[str], targets: list[str], stops: list[str], entry_is_labelled: bool) -> Levels:
     commas_separate = "," not in stops[0]
     entries = _ways(entry, commas_separate)
     if not entry_is_labelled and not any(is_near(price, stops[-1], 3) for way in entries for price in way):
@@ -93,7 +93,7 @@ def is_near(one: str, other: str, factor: float) -> bool:
     return any(1 / factor < a / b < factor for a in price_readings(one) for b in price_readings(other))
 
 
-def _ordered(entry: Prices, targets: Prices, stops: Prices, stop: float) -> Trade:
+def _ordered(entry: Prices, targets: Prices, stops: Prices, stop: float) -> Levels:
     """The reading, if the prices stand in an order that a trade can have."""
     if len(set(map(price_readings, stops))) > 1:
         raise BadSignal(f"it has several stops: {clip(', '.join(stops), 80)}")
@@ -110,7 +110,7 @@ def _ordered(entry: Prices, targets: Prices, stops: Prices, stop: float) -> Trad
         if side * best <= side * stop and not 0.9 < best / stop < 1.1:
             raise BadSignal(f"its entry, {clip(' - '.join(entry), 80)}, reaches far past the stop")
     edges = (zone[0][1], zone[-1][1]) if zone else ()
-    return Trade("long" if side > 0 else "short", edges, targets, stops[0])
+    return Levels("long" if side > 0 else "short", edges, targets, stops[0])
 
 
 def _value(price: str, stop: float) -> float:

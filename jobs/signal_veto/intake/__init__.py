@@ -1,1 +1,0 @@
-"""Files and posts, turned into inbox rows."""

@@ -1,0 +1,1 @@
+"""Text in, a reading out. Pure."""
