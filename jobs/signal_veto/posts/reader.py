@@ -1,6 +1,7 @@
 """Reading a signal from a post, by keywords and the order of its prices."""
 
 from collections.abc import Sequence
+from typing import Any
 
 from signal_veto.domain.signal import MAX_NOTE_LENGTH, BadSignal
 from signal_veto.domain.text import clip
@@ -8,6 +9,7 @@ from signal_veto.posts.coins import symbols_in
 from signal_veto.posts.levels import COUNT, Levels, is_near, read_prices
 from signal_veto.posts.leverage import leverage_in
 from signal_veto.posts.notices import is_corrected, surely_a_result, tells_of_a_result
+from signal_veto.posts.readings import Call, Reading, Refusal
 from signal_veto.posts.sections import Line, Sections, sort_numbers
 from signal_veto.posts.tokens import tokens_of
 
@@ -16,7 +18,18 @@ class NotASignal(Exception):
     """A result notice, an advert or chat."""
 
 
-def read_post(text: str) -> dict[str, object]:
+def read(text: str, is_reply: bool = False) -> Reading:
+    """What the post is. `is_reply` lets a terse follow-up be read without a coin. Never raises."""
+    try:
+        found = read_post(text)
+    except NotASignal:
+        return None
+    except BadSignal as cause:
+        return Refusal(str(cause))
+    return Call(**found | {"targets": tuple(found["targets"])})
+
+
+def read_post(text: str) -> dict[str, Any]:
     """The inbox columns of the post's signal, with its prices as typed. Raises NotASignal or BadSignal."""
     lines = _lines(text)
     sections = sort_numbers(lines)
