@@ -26,7 +26,8 @@ def read(text: str, is_reply: bool = False) -> Reading:
         return None
     except BadSignal as cause:
         return Refusal(str(cause))
-    return Call(**found | {"targets": tuple(found["targets"])})
+    found["targets"] = tuple(found["targets"])
+    return Call(**found)
 
 
 def read_post(text: str) -> dict[str, Any]:
