@@ -1,4 +1,4 @@
-"""Acts once on each actionable signal. Usage: python3 bot.py HOME/state/signals.db traded.db"""
+"""Enters each actionable signal once, and obeys what follows. Usage: python3 bot.py HOME/state/signals.db bot.db"""
 
 import json
 import sqlite3
@@ -7,18 +7,37 @@ import time
 from pathlib import Path
 
 
-def place_order(signal):  # your exchange call goes here
-    print(signal["key"], signal["direction"], signal["symbol"], json.loads(signal["targets"]), flush=True)
+def place_order(signal):  # your exchange calls go in these two functions
+    trade = f"{signal['direction']} {signal['pair']} at {signal['safe_leverage']}x"
+    print(f"order {signal['key']}: {trade}, stop {signal['current_stop']}, {json.loads(signal['exits'])}", flush=True)
 
 
-signals = sqlite3.connect(Path(sys.argv[1]).resolve().as_uri() + "?mode=rw", uri=True, timeout=30)
+def obey(event):
+    if event["action"] == "withdraw":
+        print(f"cancel any unfilled order of {event['key']}: {event['reason']}", flush=True)
+        if event["reason"] == "closed":
+            print(f"leave the trade of {event['key']}", flush=True)
+    elif event["current_stop"]:  # a moved stop, or a new revision
+        print(f"the stop of {event['key']} is {event['current_stop']}", flush=True)
+
+
+signals = sqlite3.connect(Path(sys.argv[1]).resolve().as_uri() + "?mode=ro", uri=True, timeout=30)
 signals.row_factory = sqlite3.Row
 traded = sqlite3.connect(sys.argv[2], isolation_level=None)
-traded.execute("CREATE TABLE IF NOT EXISTS traded (key TEXT PRIMARY KEY)")
+traded.execute("CREATE TABLE IF NOT EXISTS traded (key TEXT PRIMARY KEY, seq INTEGER)")  # seq: its last event obeyed
+cursor = 0
 
 while True:
-    for signal in signals.execute("SELECT * FROM actionable ORDER BY seq").fetchall():
+    news = """SELECT events.*, current_stop FROM events LEFT JOIN verdicts USING (key)
+              WHERE events.seq > ? ORDER BY events.seq"""
+    for event in signals.execute(news, [cursor]).fetchall():
+        cursor = event["seq"]
+        if traded.execute("SELECT 1 FROM traded WHERE key = ? AND seq < ?", [event["key"], cursor]).fetchone():
+            obey(event)
+            traded.execute("UPDATE traded SET seq = ? WHERE key = ?", [cursor, event["key"]])
+    entries = "SELECT *, (SELECT max(seq) FROM events WHERE key = actionable.key) AS event FROM actionable ORDER BY seq"
+    for signal in signals.execute(entries).fetchall():
         # The key is saved first: a crash here may miss one trade, but can never double one.
-        if traded.execute("INSERT OR IGNORE INTO traded VALUES (?)", [signal["key"]]).rowcount:
+        if traded.execute("INSERT OR IGNORE INTO traded VALUES (?, ?)", [signal["key"], signal["event"]]).rowcount:
             place_order(signal)
     time.sleep(0.25)

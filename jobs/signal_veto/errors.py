@@ -15,7 +15,7 @@ class UsageError(Failure):
     exit_status = 2
 
 
-def describe(error: Exception) -> str:
+def describe(error: BaseException) -> str:
     """One line on any error. A bug's own message is left out, since it may hold a secret."""
     if isinstance(error, Failure):
         return str(error)

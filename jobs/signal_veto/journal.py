@@ -4,20 +4,27 @@ import re
 import sys
 import threading
 import time
-from collections.abc import Callable
+from collections import defaultdict
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 
-from signal_veto.domain.text import printable
+from signal_veto.domain.text import counted, printable
 from signal_veto.domain.times import iso
 from signal_veto.home import Home
 
 MAX_LOG_BYTES = 1_000_000
+MAX_MAILED_CAUSES = 20
 REMIND_SECONDS = 6 * 3600
 
 
 class Journal:
-    def __init__(self, home: Home, show: Callable[[str], None] | None = None) -> None:
-        """`show` puts a line before a person who is watching. They see everything, and get no notices."""
+    def __init__(self, home: Home, show: Callable[[str], None] | None = None, repeats: bool = False) -> None:
+        """`show` puts a line before a person who is watching. They see everything, and get no notices.
+
+        With `repeats`, trouble is told even if an earlier tick has told it lately.
+        """
+        self._repeats = repeats
+        self._told: set[str] = set()
         self._home = home
         self._show = show
         self._writing = threading.Lock()
@@ -42,12 +49,28 @@ class Journal:
         if not self._show and (not topic or self._first_lately(topic)):
             print(f"signal-veto: {printable(message)}", file=sys.stderr)
 
+    def refusals(self, noun: str, refused: Iterable[tuple[int, str]]) -> None:
+        """Log every id with its cause. Only the first few causes are mailed, and the others counted."""
+        by_cause = defaultdict(list)
+        for number, cause in sorted(refused):
+            by_cause[cause].append(str(number))
+        for index, (cause, ids) in enumerate(by_cause.items()):
+            message = f"{noun} {ids[0]} is" if len(ids) == 1 else f"{len(ids)} {noun}s ({', '.join(ids)}) are"
+            if index < MAX_MAILED_CAUSES:
+                self.trouble(None, f"{message} refused: {cause}")
+            else:
+                self.note(f"{message} refused: {cause}")
+        if others := sum(map(len, list(by_cause.values())[MAX_MAILED_CAUSES:])):
+            self.trouble(None, f"{counted(others, f'other {noun}')} refused too; the causes are in {self._home.log}")
+
     def _first_lately(self, topic: str) -> bool:
+        is_new_here = topic not in self._told
+        self._told.add(topic)
         # An empty file, since one can still be made or touched on a full disk.
         marker = self._home.notices / re.sub(r"\W+", "-", topic)
         with suppress(OSError):
             if marker.exists() and 0 <= time.time() - marker.stat().st_mtime < REMIND_SECONDS:
-                return False
+                return self._repeats and is_new_here
             marker.parent.mkdir(exist_ok=True)
             marker.touch()
         return True

@@ -57,6 +57,11 @@ def _one_word(text: str) -> str:
     return text
 
 
+def read_percent(text: str) -> str:
+    """A percentage as people type it, made a plain number."""
+    return re.sub("[−–]", "-", text).replace(",", ".").rstrip("% ")
+
+
 def _exits(text: str) -> str | tuple[float, ...]:
     if text.lower() in ("first", "third", "even", "halving"):
         return text.lower()
@@ -69,7 +74,7 @@ def _exits(text: str) -> str | tuple[float, ...]:
 
 _ExchangeUrl = Annotated[str, AfterValidator(_exchange_url)]
 _Word = Annotated[str, AfterValidator(_one_word)]
-_Percent = Annotated[float, BeforeValidator(lambda text: re.sub("[−–]", "-", text).replace(",", ".").rstrip("% "))]
+_Percent = Annotated[float, BeforeValidator(read_percent)]
 _Cost = Annotated[_Percent, Field(ge=0, le=10)]
 _Minutes = Annotated[float, Field(gt=0, le=100 * 365 * 24 * 60)]
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import requests
+from urllib3.exceptions import MaxRetryError
 
 from signal_veto.domain.outage import Outage
 from signal_veto.threads import in_background
@@ -38,12 +39,12 @@ class Web:
         def reply() -> Reply:
             try:
                 return future.result(max(0, deadline - time.monotonic()))
-            except (TimeoutError, requests.Timeout):
-                raise Outage("did not answer in time") from None
+            except (TimeoutError, requests.Timeout) as error:
+                raise Outage("did not answer in time", may_have_arrived=_was_sent(error)) from None
             except requests.exceptions.SSLError:
                 raise Outage("failed the TLS handshake or certificate check") from None
-            except (requests.RequestException, ValueError):
-                raise Outage("cannot be reached") from None
+            except (requests.RequestException, ValueError) as error:
+                raise Outage("cannot be reached", may_have_arrived=_was_sent(error)) from None
 
         return reply
 
@@ -56,5 +57,10 @@ class Web:
             for chunk in response.iter_content(1 << 17):
                 body += chunk
                 if len(body) > MAX_REPLY_BYTES:
-                    raise Outage(f"sent a reply of over {MAX_REPLY_BYTES:,} bytes")
+                    raise Outage(f"sent a reply of over {MAX_REPLY_BYTES:,} bytes", may_have_arrived=True)
             return Reply(response.status_code, response.headers, bytes(body))
+
+
+def _was_sent(error: Exception) -> bool:
+    """The library wraps only a failure to connect in MaxRetryError."""
+    return not any(isinstance(cause, MaxRetryError) for cause in error.args)

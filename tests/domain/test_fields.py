@@ -7,7 +7,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from signal_veto.domain.signal import BadSignal, Draft
+from signal_veto.domain.draft import Draft
+from signal_veto.domain.signal import BadSignal
 from signal_veto.store.inbox import COLUMNS
 from support.job import LONG, PAST, T, iso
 

@@ -41,6 +41,7 @@ def assert_settled(job, rows):
     assert sorted(dump["seq"] for dump in job.dumps()) == seqs
 
 
+@pytest.mark.slow
 def test_after_sigkill_at_any_step_the_next_tick_finishes(job, ollama):
     for step in count():
         job.insert_all([LONG | {"published_at": (T + 2000 * step) * 60}] * 2)
@@ -113,16 +114,16 @@ def test_a_broken_later_stage_never_stops_the_deciding(job, receiver, ollama):
     ollama.chat = lambda request: says("half an emoji: \ud83d")
     for rows in (1, 2):
         job.insert(published_at=None)
-        assert ("the webhook failed" in job.run("tick", status=1).stderr) == (rows == 1)
+        assert ("the webhook stage failed" in job.run("tick", status=1).stderr) == (rows == 1)
         assert_settled(job, rows)
 
 
 def test_a_review_that_hangs_ends_its_tick(job, ollama):
     job.set(VETO_MODEL_TIMEOUT=1)
     job.insert()
-    hang = """import time, signal_veto.stages.supervision as s, signal_veto.stages.review as r
+    hang = """import time, signal_veto.stages.supervision as s, signal_veto.review.conversation as r
 s.HANG_SECONDS = 3; r.conversation = lambda *_: time.sleep(999)"""
-    assert "review made no progress" in job.run("tick", status=1, patch=hang).stderr
+    assert "review stage made no progress" in job.run("tick", status=1, patch=hang).stderr
     job.set(VETO_MODEL_TIMEOUT=60)
     job.run("tick")
     assert job.audit()["review"] == "accepted"
@@ -216,6 +217,7 @@ def test_a_row_changed_in_flight_never_gets_the_old_result(job, exchange, ollama
     assert job.values("SELECT review FROM history WHERE withdrawn_at NOTNULL") == ["waiting"] * (stage == "reviewed")
 
 
+@pytest.mark.slow
 def test_any_order_of_crashes_and_edits_ends_with_every_row_settled(job):
     job.set(VETO_MIN_AVG_RANGE_PCT=1)
     flip = "direction = 'short', targets = 97, stoploss = 102"
@@ -289,7 +291,7 @@ def test_a_really_full_disk(job):
 def test_dumps_that_cannot_be_written_are_written_later_and_pruned_ones_stay_pruned(job, ollama):
     (job.home / "dump/outline").write_text("a file in the way")
     job.insert()
-    assert "the dump failed" in job.run("tick", status=1).stderr
+    assert "the dump stage failed" in job.run("tick", status=1).stderr
     assert (job.audit()["review"], job.json("status")["unwritten_dumps"] > 0) == ("accepted", True)
     (job.home / "dump/outline").unlink()
     job.run("tick")

@@ -32,6 +32,12 @@ def wavy(minute):
     return start, round(max(start, end) + wick, 4), round(min(start, end) - wick, 4), end, 10.0 + minute % 7
 
 
+def moving(*steps, range_pct=0.2):
+    """Steady at 100, and then at each (minutes ago, price) in turn. The minute that is still open is 0 minutes ago."""
+    now = int(time.time() // 60)
+    return lambda minute: steady([100, *(p for ago, p in steps if minute >= now - ago)][-1], range_pct)(minute)
+
+
 def without(series, holes):
     return lambda minute: None if minute in holes else series(minute)
 

@@ -21,6 +21,11 @@ LONG = {"symbol": "BTCUSDT", "direction": "long", "targets": "[101, 102, 103]", 
 SHORT = LONG | {"direction": "short", "targets": "[99, 98, 97]", "stoploss": 102}
 
 
+def fresh(number):
+    """A LONG that is dated by its insert, and is no duplicate of one with another number."""
+    return LONG | {"stoploss": round(98 - number / 5, 1)}
+
+
 def iso(seconds):
     return time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(seconds))
 
@@ -120,6 +125,13 @@ class Job:
                 )
             return db.execute("SELECT last_insert_rowid()").fetchone()[0]
 
+    def post(self, message_id, text, **columns):
+        row = {"channel": "whales", "message_id": message_id, "text": text} | columns
+        self.sql(f"INSERT INTO posts ({', '.join(row)}) VALUES ({', '.join('?' * len(row))})", *row.values())
+
+    def events(self):
+        return [tuple(row.values()) for row in self.sql("SELECT key, action, reason FROM events ORDER BY seq")]
+
     def row(self, row_id=1):
         (row,) = self.sql("SELECT * FROM inbox WHERE id = ?", row_id)
         return row
@@ -138,3 +150,5 @@ class Job:
         self.sql("UPDATE holds SET since = since - ?, until = until - ?", seconds, seconds)
         self.sql("UPDATE inbox SET due_at = due_at - ?, queued_at = queued_at - ?", seconds, seconds)
         self.sql("UPDATE history SET review_due = review_due - ?", seconds)
+        self.sql("UPDATE history SET checked_at = checked_at - ?, watched_at = watched_at - ?", seconds, seconds)
+        self.sql("UPDATE deliveries SET due_at = max(0, due_at - ?)", seconds)

@@ -96,6 +96,10 @@ class Receiver(Server):
         super().__init__()
         self.accepted = []
 
+    @property
+    def told(self):
+        return [(request.body["key"], request.body["action"]) for request in self.accepted]
+
     def respond(self, request):
         if self.status == 200:
             self.accepted.append(request)

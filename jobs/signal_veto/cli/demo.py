@@ -76,7 +76,7 @@ def _print_row(db: Database, row_id: int) -> None:
     heading(f"{row_id}. {row['symbol']} {row['direction'].upper()}, targets {row['targets']}, stop {row['stoploss']}")
     lines = [(row["status"], row["error"])]
     for verdict in health.history(db, row_id):
-        lines = [(verdict["action"], verdict["description"])]
-        if verdict["review"] != "off":
-            lines.append(("review", f"{verdict['review']}; this audit is by {verdict['author']}"))
+        lines = [(verdict.audit.action, verdict.audit.description)]
+        if verdict.audit.review != "off":
+            lines.append(("review", f"{verdict.audit.review}; this audit is by {verdict.audit.author}"))
     table(lines)

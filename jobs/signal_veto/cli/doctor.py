@@ -19,11 +19,11 @@ from signal_veto.home import Home
 from signal_veto.market.files import Files
 from signal_veto.market.source import Span
 from signal_veto.market.sources import configured_sources
+from signal_veto.outputs.webhook import WEBHOOK
 from signal_veto.settings import Settings, hidden_from_cron, load_settings
 from signal_veto.store import health
 from signal_veto.store.database import Database, DatabaseFailure, open_database, transaction
 from signal_veto.store.holds import StoredHolds
-from signal_veto.store.outboxes import WEBHOOK
 
 
 class Finding(NamedTuple):
@@ -136,7 +136,7 @@ def _sources(home: Home, settings: Settings, db: Database) -> Iterator[Finding]:
 def _webhook(home: Home, settings: Settings, db: Database) -> Iterator[Finding]:
     """It is not called, since a bot might trade on whatever is posted."""
     if settings.webhook_url:
-        failures = [each["reason"] for each in health.outages(db, time.time()) if each["service"] == WEBHOOK]
+        failures = [each["reason"] for each in health.outages(db, time.time(), [WEBHOOK]) if each["service"] == WEBHOOK]
         if failures:
             yield Finding("webhook", "FAIL", failures[0], f"{home.command('retry')}  # once the receiver works")
         else:

@@ -24,7 +24,8 @@ def tick_options(parser: ArgumentParser) -> None:
 def tick(args: Namespace) -> int:
     home, settings = home_and_settings(args)
     watched = sys.stdout.isatty()
-    journal = Journal(home, show=say if watched else None)
+    # Cron never drains, so someone reads what a draining tick says, even through a pipe.
+    journal = Journal(home, show=say if watched else None, repeats=args.drain)
     due = 0
     if watched and args.drain:
         with open_database(home) as db:

@@ -1,19 +1,23 @@
 """`show`: one signal in full."""
 
+import time
 from argparse import ArgumentParser, Namespace
+from collections.abc import Iterator
 
 from signal_veto.cli.context import home_and_settings
 from signal_veto.cli.options import json_option, row_id
 from signal_veto.cli.output import heading, print_json, say, table
-from signal_veto.domain.audit import Audit
+from signal_veto.domain.fast_json import from_json
 from signal_veto.domain.text import clip, plain
+from signal_veto.domain.times import iso
+from signal_veto.domain.verdict import WHY_WITHDRAWN, Verdict
 from signal_veto.errors import Failure
 from signal_veto.home import Home
 from signal_veto.outputs import dump
 from signal_veto.settings import Settings
-from signal_veto.store import health
+from signal_veto.store import events, health
 from signal_veto.store.database import Database, open_database
-from signal_veto.store.health import Record
+from signal_veto.store.health import Columns
 from signal_veto.store.holds import StoredHolds
 from signal_veto.store.inbox import COLUMNS
 
@@ -29,9 +33,15 @@ def show(args: Namespace) -> int:
         row, history = health.inbox_row(db, args.id), health.history(db, args.id)
         if not row and not history:
             raise Failure(f"there is no row with id {args.id}")
-        verdict = next((each for each in history if each["id"] == args.id and not each["withdrawn_at"]), None)
+        verdict = next((each for each in history if each.id == args.id and not each.withdrawn_at), None)
+        log = events.select(db, "key = ?", history[0].key) if history else []
         if args.json:
-            print_json({"signal": row, "verdict": verdict, "history": history})
+            print_json({
+                "signal": row,
+                "verdict": verdict and _in_full(verdict),
+                "history": list(map(_in_full, history)),
+                "events": [{"seq": e.seq, "at": iso(e.at), "action": e.action, "reason": e.reason} for e in log],
+            })  # fmt: skip
             return 0
         _print_signal(args.id, row, verdict)
         if verdict:
@@ -41,68 +51,81 @@ def show(args: Namespace) -> int:
         heading("History")
         table(
             (
-                (v["revision"], v["id"], v["decided_at"], v["symbol"], v["direction"], plain(v["stoploss"]),
-                 v["action"], v["withdrawn_at"] or "current")
+                (v.revision, v.id, iso(v.decided_at), v.signal.symbol, v.signal.direction, plain(v.signal.stoploss),
+                 v.audit.action, iso(v.withdrawn_at) if v.withdrawn_at else "current")
                 for v in history
             ),
             ("rev", "id", "decided", "symbol", "side", "stop", "action", "withdrawn"),
         )  # fmt: skip
+    if log:
+        heading("Events")
+        table((iso(event.at), event.action, event.reason) for event in log)
     return 0
 
 
-def _print_signal(row_id: int, row: Record | None, verdict: Record | None) -> None:
+def _in_full(verdict: Verdict) -> Columns:
+    return verdict.columns() | {
+        "fresh_until": iso(verdict.fresh_until),
+        "withdrawn_at": verdict.withdrawn_at and iso(verdict.withdrawn_at),
+        "audit": from_json(verdict.audit.to_json()),
+    }
+
+
+def _print_signal(row_id: int, row: Columns | None, verdict: Verdict | None) -> None:
     say(f"Signal {row_id}", "bold")
     if not row:
         say("The row was deleted or replaced.")
         return
-    values = row | (verdict or {})
+    values = row | (verdict.columns() if verdict else {})
     shown = ((name, _cell(values[name])) for name in (*COLUMNS, "status", "error") if values[name] is not None)
-    table(line for name, text in shown for line in _lines(name, text))
+    lines = [line for name, text in shown for line in _lines(name, text)]
+    table([*lines, *_for_bots(verdict)] if verdict and verdict.audit.action == "follow" else lines)
 
 
-def _print_verdict(home: Home, verdict: Record) -> None:
-    audit = verdict["audit"]
+def _for_bots(verdict: Verdict) -> Iterator[tuple[str, str]]:
+    if verdict.blocked:
+        yield "blocked", f"{verdict.blocked}: {WHY_WITHDRAWN[verdict.blocked]}"
+    elif verdict.is_actionable(time.time()):
+        yield "actionable", f"yes, until {iso(verdict.fresh_until)}"
+    else:
+        yield "actionable", "no, it was decided late" if verdict.late else "no, it is no longer fresh"
+    if verdict.current_stop != verdict.signal.stoploss:
+        yield "current_stop", plain(verdict.current_stop)
+    if verdict.signal.leverage:
+        yield "safe_leverage", str(verdict.safe_leverage)
+
+
+def _print_verdict(home: Home, verdict: Verdict) -> None:
+    audit = verdict.audit
     heading("Metrics")
     table(
         (
             (check.metric, f"{check.shown}%", f"{plain(check.threshold)}%",
-             check.action if direction == verdict["direction"] else f"only for a {direction.upper()}")
-            for direction, check in Audit.model_validate(audit).checks.items()
+             check.action if direction == verdict.signal.direction else f"only for a {direction.upper()}")
+            for direction, check in audit.checks.items()
         ),
         ("metric", "value", "skip below", "result"),
     )  # fmt: skip
     heading("Audit")
-    fields = (
-        "rule",
-        "description",
-        "reasoning",
-        "sure_level",
-        "confidence",
-        "author",
-        "review",
-        "review_note",
-    )
+    fields = ("rule", "description", "reasoning", "sure_level", "confidence", "author", "review", "review_note")
     table([
-        *(line for name in fields if audit.get(name) for line in _lines(name, audit[name])),
-        *(("warning", warning) for warning in audit["warnings"]),
-        ("candles", f"{audit['metrics']['candlesCount']} from {audit['source']} {audit['market'] or ''}"),
-        ("decided", verdict["decided_at"] + (", late" if verdict["late"] else "")),
-        ("dump", home.dumps / dump.file_name(verdict["id"], verdict["seq"])),
+        *(line for name in fields for line in _lines(name, getattr(audit, name) or "")),
+        *(("warning", warning) for warning in audit.warnings),
+        ("candles", f"{audit.metrics.candles_count} from {audit.source} {audit.market or ''}"),
+        ("decided", iso(verdict.decided_at) + (", late" if verdict.late else "")),
+        ("dump", home.dumps / dump.file_name(verdict)),
     ])  # fmt: skip
 
 
-def _print_chart(home: Home, settings: Settings, db: Database, verdict: Record) -> None:
+def _print_chart(home: Home, settings: Settings, db: Database, verdict: Verdict) -> None:
     from signal_veto.cli.chart import chart
     from signal_veto.market.sources import configured_sources
     from signal_veto.market.windows import NoWindow, window_of
 
     heading("The 24 hours before it")
+    sources = configured_sources(home, settings, StoredHolds(db), background=True)
     try:
-        window = window_of(
-            configured_sources(home, settings, StoredHolds(db), background=True),
-            verdict["symbol"],
-            Audit.model_validate(verdict["audit"]),
-        )
+        window = window_of(sources, verdict.signal.symbol, verdict.audit)
     except NoWindow as cause:
         say(f"No chart: {cause}")
     else:

@@ -8,12 +8,13 @@ from signal_veto.cli.options import json_option
 from signal_veto.cli.output import heading, print_json, say, table
 from signal_veto.domain.text import clip
 from signal_veto.domain.times import duration, iso
+from signal_veto.domain.verdict import WHY_WITHDRAWN
 from signal_veto.home import Home
+from signal_veto.outputs.webhook import WEBHOOK
 from signal_veto.settings import Settings
 from signal_veto.store import health
 from signal_veto.store.database import Database, open_database
-from signal_veto.store.health import Record
-from signal_veto.store.outboxes import WEBHOOK
+from signal_veto.store.health import Columns
 
 DEAD_SECONDS = 5 * 60
 STUCK_SECONDS = 10 * 60
@@ -42,7 +43,7 @@ def why_dead(home: Home, now: float) -> str | None:
     return f"no tick has run for {duration(now - last_tick)}" if now - last_tick > DEAD_SECONDS else None
 
 
-def _gather(home: Home, settings: Settings, db: Database, now: float) -> Record:
+def _gather(home: Home, settings: Settings, db: Database, now: float) -> Columns:
     counts, oldest, last_tick = health.counts(db), health.oldest_waiting(db), home.last_tick()
     problems = []
     if dead := why_dead(home, now):
@@ -53,7 +54,12 @@ def _gather(home: Home, settings: Settings, db: Database, now: float) -> Record:
         oldest = {"id": oldest["id"], "seconds": round(waited), "why": oldest["error"] or default}
         if waited > STUCK_SECONDS:
             problems.append(f"row {oldest['id']} has been stuck for {duration(waited)}")
-    outages = [each for each in health.outages(db, now) if each["service"] != WEBHOOK or settings.webhook_url]
+    destinations = [WEBHOOK] if settings.webhook_url else []
+    outages = health.outages(db, now, destinations)
+    for each in health.undelivered(db, now, destinations):
+        if each["dropped"] or not outages:
+            state = "was dropped" if each["dropped"] else "is failing"
+            problems.append(f"the {each['action']} of {each['key']} {state}: {each['cause']}")
     if any(each["service"] == WEBHOOK and now - each["since"] > STUCK_SECONDS for each in outages):
         problems.append("the webhook is failing, and verdicts that become late meanwhile are never posted")
     return {
@@ -67,12 +73,12 @@ def _gather(home: Home, settings: Settings, db: Database, now: float) -> Record:
         "oldest_waiting": oldest,
         "outages": [{"reason": each["reason"], "since": iso(each["since"])} for each in outages],
         "unwritten_dumps": health.unwritten_dumps(db),
-        "latest_verdicts": health.latest_verdicts(db, 5),
+        "latest_verdicts": [verdict.columns() for verdict in health.latest_verdicts(db, 5)],
         "latest_errors": health.latest_errors(db, 3),
     }
 
 
-def _print(state: Record) -> None:
+def _print(state: Columns) -> None:
     for problem in state["problems"]:
         say(f"NOT HEALTHY: {problem}", "bold red")
     if state["healthy"]:
@@ -104,6 +110,9 @@ def _print(state: Record) -> None:
             ),
             ("id", "published, UTC", "channel", "symbol", "side", "action", "rule", ""),
         )  # fmt: skip
+        for v in state["latest_verdicts"]:
+            if v["blocked"]:
+                say(f"{v['id']} is blocked ({v['blocked']}): {WHY_WITHDRAWN[v['blocked']]}.", "yellow")
     if state["latest_errors"]:
         heading("Latest errors")
         table((error["id"], error["error"]) for error in state["latest_errors"])

@@ -40,7 +40,7 @@ def make_market(folder: Path, now: int) -> tuple[list[dict[str, Any]], list[dict
         for index in random.integers(WINDOW_MINUTES, len(minutes) - 2 * 1440, _OLD_SIGNALS // len(_COINS)):
             direction, channel = random.choice(["long", "short"]), random.choice(["synthetic-a", "synthetic-b"])
             signal = _signal(coin.symbol, str(direction), closes[index - 1], int(minutes[index]), str(channel))
-            old.append(signal | {"spare_model": True})
+            old.append(signal | {"review_only_if_fresh": True})
     slipped_decimal = live[-1] | {"stoploss": round(live[-1]["stoploss"] / 10, 6)}
     return [*live, slipped_decimal], old
 

@@ -102,3 +102,8 @@ def why_unusable(window: Candles, end: int) -> str | None:
 
 def is_sparse(count: int) -> bool:
     return WINDOW_MINUTES - count > _MAX_MISSING
+
+
+def first_true(mask: Array) -> int:
+    """The index of the first True, or the length if there is none."""
+    return int(mask.argmax()) if mask.any() else len(mask)

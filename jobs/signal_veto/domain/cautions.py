@@ -1,6 +1,7 @@
 """The audit's warnings. They never change the action."""
 
-from signal_veto.domain.signal import Draft, Signal
+from signal_veto.domain.draft import Draft
+from signal_veto.domain.signal import Signal
 from signal_veto.domain.text import plain, quoted
 
 
@@ -9,12 +10,16 @@ def warnings_for(draft: Draft, signal: Signal, last_close: float, twin_id: int |
     warnings = []
     if draft.leverage and not signal.leverage:
         warnings.append(f"The leverage {quoted(draft.leverage)} cannot be read; write it as 25, x25 or 5-10x.")
+    for name, given, price in (("stop", draft.stoploss, signal.stoploss), ("target", draft.targets, signal.targets[0])):
+        if not given:
+            warnings.append(f"The signal gives no {name}, so its channel's default puts one at {plain(price)}.")
     entry = signal.worst_entry or last_close
-    stop_distance = signal.side * (entry - signal.stoploss) / entry
+    stop_distance = signal.stop_distance(last_close)
     if signal.leverage and stop_distance * signal.leverage >= 1:
         warnings.append(
             f"The stop lies beyond liquidation: it is {stop_distance:.2%} from an entry at {plain(entry)}, "
-            f"and {plain(signal.leverage)}x leverage is liquidated within {1 / signal.leverage:.2%}."
+            f"and {plain(signal.leverage)}x leverage is liquidated within {1 / signal.leverage:.2%}. "
+            f"Use {signal.safe_leverage(last_close)}x at most."
         )
     for name, price, side in (
         ("stop", signal.stoploss, -signal.side),

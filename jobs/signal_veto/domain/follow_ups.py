@@ -1,13 +1,13 @@
 """What a channel or the user says about a signal afterwards."""
 
-from typing import TYPE_CHECKING, Literal, NamedTuple
+from typing import Literal, NamedTuple
 
 from signal_veto.domain.prices import are_near, price_readings
-
-if TYPE_CHECKING:
-    from signal_veto.domain.signal import Signal
+from signal_veto.domain.signal import Signal
+from signal_veto.domain.verdict import Blocked
 
 FollowUpAction = Literal["cancel", "close", "move_stop"]
+_BLOCKS: dict[FollowUpAction, Blocked] = {"cancel": "cancelled", "close": "closed", "move_stop": "stop_moved"}
 
 
 class FollowUp(NamedTuple):
@@ -15,7 +15,11 @@ class FollowUp(NamedTuple):
     action: FollowUpAction
     stop: str | None = None  # of a move: a price as typed, "entry", "target 2", or None if it is not known
 
-    def moved_stop(self, signal: "Signal", last_close: float, current: float) -> float:
+    def blocked(self, before: Blocked | None) -> Blocked:
+        """The first cause stands, but a close replaces any other."""
+        return _BLOCKS[self.action] if self.action == "close" or before in (None, "unchecked") else before
+
+    def moved_stop(self, signal: Signal, last_close: float, current: float) -> float:
         """The stop after this follow-up. It only tightens, and never passes the last target."""
         fitting = [
             price
@@ -24,7 +28,7 @@ class FollowUp(NamedTuple):
         ]
         return fitting[0] if len(fitting) == 1 and signal.side * (fitting[0] - current) > 0 else current
 
-    def _prices(self, signal: "Signal", last_close: float) -> tuple[float, ...]:
+    def _prices(self, signal: Signal, last_close: float) -> tuple[float, ...]:
         if not self.stop:
             return ()
         if self.stop == "entry":

@@ -34,3 +34,9 @@ def split_symbol(symbol: str) -> tuple[str, str]:
     """The coin and its quote currency, which is empty if it is not a known one."""
     quote = next((quote for quote in QUOTES if symbol.endswith(quote)), "")
     return symbol.removesuffix(quote), quote
+
+
+@lru_cache(maxsize=1024)
+def pair_of(symbol: str) -> str:
+    """BTCUSDT as BTC/USDT."""
+    return "/".join(filter(None, split_symbol(symbol)))

@@ -7,6 +7,8 @@ from typing import NamedTuple
 
 from signal_veto.domain.text import quoted
 
+MAX_SECONDS_AHEAD = 5 * 60
+
 _UNIX = re.compile(r"[0-9]+(\.[0-9]*)?")
 _DATE_ONLY = re.compile(r"\d{4}-?\d\d-?\d\d(Z|[+-]\d\d(:?\d\d)?)?")
 _FRACTION_OF_AN_HOUR = re.compile(r"[Tt ]\d\d(:\d\d)?[.,]")  # the library reads 11.30 as 11:00:00.3
@@ -37,6 +39,20 @@ def read_time(text: str) -> Moment:
     if not _EARLIEST <= moment.seconds < _LATEST:
         raise ValueError(f"{quoted(text)} is not a time when coins were traded; {advice}")
     return moment
+
+
+def check_against_clock(moment: Moment, received_at: float) -> None:
+    ahead = moment.seconds - received_at
+    if not moment.has_zone and 20 * 60 < abs(ahead) <= 14 * 3600 + 60:
+        raise ValueError(
+            f"it has no time zone and is {duration(abs(ahead))} from the time of the insert, "
+            "so it is probably local time; add Z or an offset such as +03:00"
+        )
+    if ahead > MAX_SECONDS_AHEAD:
+        raise ValueError(
+            f"{iso(moment.seconds)} is {duration(ahead)} after the insert; "
+            "write the time of the post with its zone, or leave it out"
+        )
 
 
 def iso(seconds: float) -> str:

@@ -44,7 +44,7 @@ class Importer:
             self.counts["already there"] += 1
             return None
         self.counts["taken as UTC"] += row["taken_as_utc"]
-        row["spare_model"] = not self.review
+        row["review_only_if_fresh"] = not self.review
         self.on_row(row)
         return row
 

@@ -9,8 +9,9 @@ from dataclasses import dataclass
 from datetime import UTC, datetime, tzinfo
 from typing import Any
 
+from signal_veto.domain.draft import Draft
 from signal_veto.domain.prices import Readings, price_readings, read_targets
-from signal_veto.domain.signal import BadSignal, Draft
+from signal_veto.domain.signal import BadSignal
 from signal_veto.domain.text import plain
 from signal_veto.domain.times import iso, minute_of
 from signal_veto.importing.conventions import Conventions
@@ -50,7 +51,9 @@ class RowReader:
         minute = minute_of(as_written.replace(tzinfo=as_written.tzinfo or UTC).timestamp())
         row["import_mark"] = f"{draft.symbol} {draft.direction} {minute}"
         prices = [
-            _digits(price) for price in (draft.stoploss, *draft.targets, draft.entry_from, draft.entry_to) if price
+            _digits(price)
+            for price in (draft.stoploss, *(draft.targets or ()), draft.entry_from, draft.entry_to)
+            if price
         ]
         row["content_id"] = fingerprint(f"{row['import_mark']} {sorted(set(prices))}")
         return row
@@ -126,7 +129,7 @@ def summary(row: InboxValues) -> str:
 
 def _write_plainly(row: InboxValues, draft: Draft) -> None:
     """Prices go in as plain numbers where one of them shows the scale, and else as they were typed."""
-    prices = (draft.stoploss, draft.entry_from, draft.entry_to, *draft.targets)
+    prices = (draft.stoploss, draft.entry_from, draft.entry_to, *(draft.targets or ()))
     scale = next((readings[0][0] for readings in prices if readings and len(readings) == 1), None)
     if scale:
         with suppress(BadSignal):  # the tick decides, against the market price

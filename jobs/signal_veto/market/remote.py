@@ -157,7 +157,7 @@ def _answer(span: Span, known: Candles, final_before: int, unlisted: set[str], d
             return Loaded(hold=download.refused[span.symbol])
         if any(page.serves(span) for page in download.queue):
             return Loaded(hold=download.hold, deferred=download.hold is None)
-    return Loaded(candles, final=final_before >= span.end)
+    return Loaded(candles, closed_before=final_before)
 
 
 def _end(candles: Candles) -> int:

@@ -5,9 +5,9 @@ import time
 from operator import itemgetter
 
 import numpy as np
-from pydantic_core import from_json
 
 from signal_veto.domain.candles import Candles
+from signal_veto.domain.fast_json import from_json
 from signal_veto.domain.outage import Outage
 from signal_veto.domain.text import clip, printable
 from signal_veto.market.exchanges import Exchange

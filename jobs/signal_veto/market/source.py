@@ -1,5 +1,6 @@
 """What every candle source offers."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple, Protocol
@@ -25,7 +26,7 @@ class Loaded:
     candles: Candles = NO_CANDLES
     hold: Hold | None = None  # the source cannot say now; any candles are those before what it lacks
     listed: bool = True
-    final: bool = True  # whether the last minute is known to have closed
+    closed_before: float = math.inf  # the minutes before this one are known to have closed
     deferred: bool = False  # not asked, so that the caller can look for more urgent work first
 
 

@@ -1,13 +1,14 @@
 """Finding each signal's window: the first source with a whole one, and what to do when none has."""
 
+import math
 import time
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from signal_veto.domain.audit import Audit
 from signal_veto.domain.candles import FINAL_AFTER_MINUTES, WINDOW_MINUTES, Candles, is_sparse, why_unusable
-from signal_veto.domain.outage import Hold
+from signal_veto.domain.outage import Hold, Wait
 from signal_veto.domain.times import from_iso, iso, minute_of
 from signal_veto.market.source import Loaded, Source, Span, find_source, label
 
@@ -17,12 +18,7 @@ SETTLE_SECONDS = 5  # how long to wait for proof that the last minute has closed
 class Found(NamedTuple):
     window: Candles
     source: Source
-
-
-class Wait(NamedTuple):
-    reason: str | None
-    until: float
-    is_trouble: bool = False
+    since: Candles | None = None  # for a live signal, the candles from its minute to the open one
 
 
 class Unavailable(NamedTuple):
@@ -37,9 +33,10 @@ def window_span(symbol: str, published_at: float) -> Span:
     return Span(symbol, end - WINDOW_MINUTES, end)
 
 
-def find_windows(sources: Sequence[Source], spans: Sequence[Span]) -> dict[Span, Result]:
+def find_windows(sources: Sequence[Source], spans: Sequence[Span], live: Container[Span]) -> dict[Span, Result]:
+    """The `live` ones also get the candles up to now, in the same requests."""
     results: dict[Span, Result] = {}
-    searches = {span: _Search(span) for span in spans}
+    searches = {span: _Search(span, span in live) for span in spans}
     now = time.time()
     for span in searches:
         if span.end * 60 > now:
@@ -47,7 +44,11 @@ def find_windows(sources: Sequence[Source], spans: Sequence[Span]) -> dict[Span,
     for source in sources:
         if asked := [span for span in searches if span not in results]:
             now = time.time()
-            for span, answer in zip(asked, source.load(asked), strict=True):
+            for span, answer in zip(
+                asked,
+                source.load([span._replace(end=minute_of(now) + 1) if span in live else span for span in asked]),
+                strict=True,
+            ):
                 if result := searches[span].consider(source, answer, now):
                     results[span] = result
     return {span: results.get(span) or search.conclude(time.time()) for span, search in searches.items()}
@@ -74,6 +75,7 @@ def window_of(sources: Sequence[Source], symbol: str, audit: Audit) -> Candles:
 @dataclass(slots=True)
 class _Search:
     span: Span
+    is_live: bool
     holds: list[Hold] = field(default_factory=list)
     answers: list[str] = field(default_factory=list)
     fullest: Found | None = None
@@ -82,20 +84,22 @@ class _Search:
         """The result, if this answer settles the search."""
         if answer.deferred:
             return Wait(None, 0)
+        window = answer.candles.between(self.span.start, self.span.end) if self.is_live else answer.candles
+        found = Found(window, source, answer.candles.between(self.span.end, math.inf) if self.is_live else None)
         if answer.hold:
             self.holds.append(answer.hold)
         elif not answer.listed:
             self.answers.append(f"{label(source)} does not list it")
-        elif cause := why_unusable(answer.candles, self.span.end):
+        elif cause := why_unusable(window, self.span.end):
             self.answers.append(f"{label(source)} {cause}")
-        elif not answer.final and now < self.span.end * 60 + SETTLE_SECONDS:
+        elif answer.closed_before < self.span.end and now < self.span.end * 60 + SETTLE_SECONDS:
             return Wait(f"waiting for {source.name} to close the last minute", now + 1)
-        elif not is_sparse(len(answer.candles)):
-            return Found(answer.candles, source)
+        elif not is_sparse(len(window)):
+            return found
         else:
-            self.answers.append(f"{label(source)} has only {len(answer.candles)} of {WINDOW_MINUTES} candles")
-            if not self.fullest or len(answer.candles) > len(self.fullest.window):
-                self.fullest = Found(answer.candles, source)
+            self.answers.append(f"{label(source)} has only {len(window)} of {WINDOW_MINUTES} candles")
+            if not self.fullest or len(window) > len(self.fullest.window):
+                self.fullest = found
         return None
 
     def conclude(self, now: float) -> Result:

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from signal_veto.domain.candles import Array, Candles
+from signal_veto.domain.candles import Array, Candles, first_true
 from signal_veto.domain.signal import Signal
 
 FEE = SLIPPAGE = 0.001  # each, on each side
@@ -36,7 +36,7 @@ def advance(trade: Position, signal: Signal, fresh_until: float, candles: Candle
     """Move the trade through the candles from its next minute on, as far as the first long hole."""
     table = candles.table[:, candles.possible()]
     missing_before = np.diff(table[0], prepend=trade.next_minute - 1) - 1
-    table = table[:, : _first(missing_before > MAX_HOLE_MINUTES)]
+    table = table[:, : first_true(missing_before > MAX_HOLE_MINUTES)]
     if not table.size:
         return
     trade.next_minute = int(table[0, -1]) + 1
@@ -50,7 +50,7 @@ def _enter(trade: Position, signal: Signal, fresh_until: float, table: Array) ->
     """Return the index of the entry candle."""
     minutes, opens, highs, lows = table[:4]
     low, high = signal.entry_from or 0, signal.entry_to or np.inf
-    index = _first((lows <= high) & (highs >= low) & (minutes * 60 < fresh_until))
+    index = first_true((lows <= high) & (highs >= low) & (minutes * 60 < fresh_until))
     if index == len(minutes):
         if trade.next_minute * 60 >= fresh_until:
             trade.outcome = "missed"
@@ -70,9 +70,9 @@ def _hold(trade: Position, signal: Signal, table: Array, entry_minute: int, entr
     best, worst = (highs, lows) if side > 0 else (lows, highs)
     stop, target = signal.stoploss * side, _exit_target(signal) * side
 
-    stopped = _first(worst <= stop)
-    reached = _first((best >= target) & (minutes > entry_minute))
-    index = min(stopped, reached, _first(minutes >= entry_minute + TIMEOUT_MINUTES - 1))
+    stopped = first_true(worst <= stop)
+    reached = first_true((best >= target) & (minutes > entry_minute))
+    index = min(stopped, reached, first_true(minutes >= entry_minute + TIMEOUT_MINUTES - 1))
     lowest = worst[: index + 1].min()
     if index < len(minutes):
         if index == stopped:
@@ -88,8 +88,3 @@ def _hold(trade: Position, signal: Signal, table: Array, entry_minute: int, entr
 
 def _exit_target(signal: Signal) -> float:
     return signal.targets[:EXIT_TARGET][-1]
-
-
-def _first(mask: Array) -> int:
-    """The index of the first True, or the length if there is none."""
-    return int(mask.argmax()) if mask.any() else len(mask)

@@ -3,33 +3,35 @@
 import os
 from collections.abc import Iterable
 from pathlib import Path
-from sqlite3 import Row
 
-from pydantic_core import from_json, to_json
+from signal_veto.domain.fast_json import from_json, to_json
+from signal_veto.domain.verdict import Verdict
 
 _HEAD = ("seq", "key", "revision", "id", "late", "decided_at")
 _SIGNAL = (
     "channel", "message_id", "published_at", "symbol", "direction", "entry_from", "entry_to", "stoploss", "leverage",
+    "targets",
 )  # fmt: skip
 
 
-def file_name(row_id: int, seq: int) -> str:
-    return f"{row_id}-{seq}.json"
+def file_name(verdict: Verdict) -> str:
+    return f"{verdict.id}-{verdict.seq}.json"
 
 
-def write_dumps(folder: Path, verdicts: Iterable[Row]) -> None:
-    """Each file appears whole or not at all. Only one process may be writing."""
+def write_dumps(folder: Path, verdicts: Iterable[tuple[Verdict, str | None]]) -> None:
+    """Each comes with its review's transcript, if any. A file appears whole or not at all. One writer at a time."""
     folder.mkdir(parents=True, exist_ok=True)
     partial = f"{folder}/.partial"
-    for verdict in verdicts:
-        dump = {name: verdict[name] for name in _HEAD}
-        dump["signal"] = {name: verdict[name] for name in _SIGNAL} | {"targets": from_json(verdict["targets"])}
-        dump["audit"] = from_json(verdict["audit"])
-        if verdict["exchange"]:
-            dump["review"] = from_json(verdict["exchange"])
+    for verdict, transcript in verdicts:
+        columns = verdict.columns()
+        dump = {name: columns[name] for name in _HEAD}
+        dump["signal"] = {name: columns[name] for name in _SIGNAL}
+        dump["audit"] = verdict.audit
+        if transcript:
+            dump["review"] = from_json(transcript)
         with open(partial, "wb") as file:  # noqa: PTH123
             file.write(to_json(dump, indent=2))
-            if verdict["exchange"]:  # the one part of a dump that the database does not keep
+            if transcript:  # the one part of a dump that the database does not keep
                 file.flush()
                 os.fsync(file.fileno())
-        os.replace(partial, f"{folder}/{file_name(verdict['id'], verdict['seq'])}")  # noqa: PTH105
+        os.replace(partial, f"{folder}/{file_name(verdict)}")  # noqa: PTH105

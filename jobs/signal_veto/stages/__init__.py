@@ -1,1 +1,1 @@
-"""The steps of a tick. Each joins the store to one outside service."""
+"""The steps of a tick. Each reads a table, talks to at most one outside thing, and writes a table."""

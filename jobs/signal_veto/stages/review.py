@@ -1,67 +1,83 @@
 """Reviewing: have the model write the audit of each verdict that waits for it."""
 
+import math
 import time
-from collections.abc import Callable
-from sqlite3 import Row
+from typing import TYPE_CHECKING
 
-from signal_veto.domain.audit import Audit
-from signal_veto.domain.outage import Outage
-from signal_veto.home import Home
-from signal_veto.journal import Journal
-from signal_veto.market.source import Source
-from signal_veto.market.sources import configured_sources
-from signal_veto.market.windows import NoWindow, window_of
-from signal_veto.review.attempts import review
-from signal_veto.review.conversation import Facts, conversation
-from signal_veto.review.model import Model
-from signal_veto.settings import Settings
+from signal_veto.domain.outage import MAX_PAUSE_SECONDS, Outage
+from signal_veto.domain.verdict import Verdict
+from signal_veto.stages.stage import Stage, Tick
 from signal_veto.store import reviews
 from signal_veto.store.database import Database
 from signal_veto.store.holds import StoredHolds
-from signal_veto.store.verdicts import signal_of
 
-_CANDLES_PAUSE_SECONDS = 110
+if TYPE_CHECKING:
+    from signal_veto.domain.candles import Candles
+    from signal_veto.market.source import Source
+    from signal_veto.review.model import Model
 
 
-def review_waiting(
-    home: Home, settings: Settings, db: Database, journal: Journal, may_start: Callable[[], bool]
-) -> None:
-    """To be called only while holding the review lock."""
-    holds = StoredHolds(db)
-    sources = configured_sources(home, settings, holds, background=True)
-    try:
-        model = Model(settings)
-        while may_start() and (verdict := reviews.next_due(db, time.time())):
-            # It goes behind those not yet tried, in case it is this one that fails.
-            reviews.set_due(db, verdict["seq"], time.time())
-            try:
-                _review_one(model, settings, db, journal, verdict, sources)
+class Review(Stage):
+    name = "review"
+
+    def __init__(self, tick: Tick) -> None:
+        super().__init__(tick)
+        self.slow_seconds = 3 * tick.settings.model_timeout
+        self._model: Model | None = None
+        self._sources: list[Source] | None = None
+
+    def is_due(self, db: Database, now: float) -> bool:
+        if not self.tick.settings.reviews_on:
+            return bool(reviews.next_due(db, math.inf))
+        return not StoredHolds(db).active(reviews.SERVICE) and bool(reviews.next_due(db, now))
+
+    def run(self, db: Database) -> None:
+        if not self.tick.settings.reviews_on:
+            reviews.turn_off(db)
+            return
+        from signal_veto.review.model import Model
+
+        holds = StoredHolds(db)
+        try:
+            self._model = self._model or Model(self.tick.settings)
+            if (verdict := reviews.take_next(db, time.time())) and (window := self._window(db, verdict)):
+                self._review(db, self._model, verdict, window)
                 holds.recovered(reviews.SERVICE)
-            except NoWindow as cause:
-                reviews.set_due(db, verdict["seq"], time.time() + _CANDLES_PAUSE_SECONDS)
-                reviews.explain_wait(db, f"the review needs its candles again: {cause}", verdict["seq"])
-                journal.trouble("review candles", f"the review of row {verdict['id']} waits for candles: {cause}")
-    except Outage as outage:
-        holds.place(reviews.SERVICE, outage)
-        reviews.explain_wait(db, str(outage))
-        journal.trouble("ollama", f"verdicts stand, but their reviews wait: {outage}")
+        except Outage as outage:
+            self._model = None
+            holds.place(reviews.SERVICE, outage)
+            reviews.explain_wait(db, str(outage))
+            self.tick.journal.trouble("ollama", f"verdicts stand, but their reviews wait: {outage}")
 
+    def _window(self, db: Database, verdict: Verdict) -> "Candles | None":
+        from signal_veto.market.sources import configured_sources
+        from signal_veto.market.windows import NoWindow, window_of
 
-def _review_one(
-    model: Model, settings: Settings, db: Database, journal: Journal, verdict: Row, sources: list[Source]
-) -> None:
-    audit = Audit.model_validate_json(verdict["audit"]).without_note()
-    window = window_of(sources, verdict["symbol"], audit)
-    facts = Facts.of(verdict["direction"], audit)
-    messages = conversation(signal_of(verdict), window, facts)
-    result = review(model, messages, facts, settings.redact)
-    audit.model_action = result.first_action
-    if result.accepted:
-        audit = audit.model_copy(update=result.accepted.model_dump(exclude={"action"}))
-        audit.author, audit.review = settings.model, "accepted"
-    else:
-        audit.review, audit.review_note = "rejected", "; ".join(result.attempts[-1]["rejected_because"])
-    transcript = {"model": settings.model, "conversation": messages, "attempts": result.attempts}
-    disagreed = result.first_action not in (None, verdict["action"])
-    if reviews.finish(db, verdict["seq"], audit, disagreed, transcript):
-        journal.note(f"row {verdict['id']}: the review by {settings.model} is {audit.review}")
+        tick = self.tick
+        self._sources = self._sources or configured_sources(tick.home, tick.settings, StoredHolds(db), background=True)
+        try:
+            return window_of(self._sources, verdict.signal.symbol, verdict.audit)
+        except NoWindow as cause:
+            reviews.set_due(db, verdict.seq, time.time() + MAX_PAUSE_SECONDS)
+            reviews.explain_wait(db, f"the review needs its candles again: {cause}", verdict.seq)
+            tick.journal.trouble("review candles", f"the review of row {verdict.id} waits for candles: {cause}")
+            return None
+
+    def _review(self, db: Database, model: "Model", verdict: Verdict, window: "Candles") -> None:
+        from signal_veto.review.attempts import review
+        from signal_veto.review.conversation import Facts, conversation
+
+        settings, audit = self.tick.settings, verdict.audit.without_note()
+        facts = Facts.of(verdict.signal.direction, audit)
+        messages = conversation(verdict.signal, window, facts)
+        result = review(model, messages, facts, settings.redact)
+        audit.model_action = result.first_action
+        if result.accepted:
+            audit = audit.model_copy(update=result.accepted.model_dump(exclude={"action"}))
+            audit.author, audit.review = settings.model, "accepted"
+        else:
+            audit.review, audit.review_note = "rejected", "; ".join(result.attempts[-1]["rejected_because"])
+        transcript = {"model": settings.model, "conversation": messages, "attempts": result.attempts}
+        disagreed = result.first_action not in (None, audit.action)
+        if reviews.finish(db, verdict.seq, audit, disagreed, transcript):
+            self.tick.journal.note(f"row {verdict.id}: the review by {settings.model} is {audit.review}")

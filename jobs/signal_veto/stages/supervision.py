@@ -1,100 +1,102 @@
-"""Keeping a tick responsive: slow work runs beside it, and a hang ends it."""
+"""Running a stage beside the others, so that its slowness or failure holds up none of them."""
 
-import os
-import signal
+import math
 import sqlite3
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from concurrent.futures import Future
-from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass
-from types import FrameType
+from contextlib import ExitStack
 
 from signal_veto.errors import Failure, describe
-from signal_veto.home import Home
-from signal_veto.journal import Journal
-from signal_veto.store.database import Database, DatabaseFailure, open_database
+from signal_veto.stages.stage import Stage
+from signal_veto.store.database import Database, DatabaseFailure, explain, open_database
 from signal_veto.threads import in_background
 
 HANG_SECONDS = 180
-
-Work = Callable[[Database, Callable[[], bool]], None]
-"""Takes its own connection, and a function to ask before each item whether it may start."""
-
-
-@dataclass
-class Fuse:
-    """Whatever goes wrong in a later stage is reported and tried again, and never stops the deciding."""
-
-    stage: str
-    journal: Journal
-    _blown_until: float = 0
-
-    def is_whole(self) -> bool:
-        return time.monotonic() >= self._blown_until
-
-    @contextmanager
-    def guard(self) -> Iterator[None]:
-        try:
-            yield
-        except (sqlite3.Error, DatabaseFailure):
-            raise  # that one concerns every stage
-        except Exception as error:
-            self._blown_until = time.monotonic() + 30
-            message = f"the {self.stage} failed: {describe(error)}. Verdicts are safe, and it is tried again later"
-            self.journal.trouble(f"{self.stage} failed", message)
+SOON_SECONDS = 5  # urgent work that is due this soon is waited for, rather than left for a minute
+LOCK_WAIT_SECONDS = 2  # outlasts a holder that is dying, or is on its last piece of work
+REST_SECONDS = 30  # after a failure
 
 
-@dataclass
-class Worker:
-    """Runs one kind of work on a thread, in one tick at a time."""
+class Runner:
+    def __init__(self, stage: Stage, on_finish: Callable[[], None]) -> None:
+        self.stage, self._tick, self._on_finish = stage, stage.tick, on_finish
+        self.started_at = math.inf  # of the run that is going on
+        self._run: Future[None] | None = None
+        self._lock: ExitStack | None = None
+        self._connection = ExitStack()
+        self._db: Database | None = None
+        self._rest_until = 0.0
+        self._locked_out_at = math.inf
 
-    home: Home
-    fuse: Fuse
-    is_due: Callable[[], bool]
-    work: Work
-    may_start: Callable[[], bool]
-    item_seconds: float = 0  # what one item may rightly take, beyond HANG_SECONDS
-    _future: Future[None] | None = None
-    _deadline: float = 0
+    def poll(self, db: Database, may_start: bool) -> bool:
+        """Start a run if one is due. Return whether the tick should stay for this stage."""
+        if self._run and not self._run.done():
+            if time.monotonic() > self.stage.progressed_at + HANG_SECONDS + self.stage.slow_seconds:
+                raise Failure(
+                    f"the {self.stage.name} stage made no progress, so this tick was ended; the next takes over"
+                )
+            return True
+        finished = self._finish()
+        may_start = may_start and time.monotonic() >= self._rest_until
+        if may_start and self.stage.is_due(db, time.time()):
+            return self._start() or finished
+        self._unlock()
+        self._locked_out_at = math.inf
+        return finished or (may_start and self.stage.is_urgent and self.stage.is_due(db, time.time() + SOON_SECONDS))
 
-    def poll(self) -> bool:
-        """Start the work if it is due, and return whether it is running."""
-        if self._future and self._future.done():
-            finished, self._future = self._future, None
-            with self.fuse.guard():
-                finished.result()
-        if self._future and time.monotonic() > self._deadline:
-            raise Failure(f"the {self.fuse.stage} made no progress, so this tick was ended; the next takes over")
-        if not self._future and self.fuse.is_whole() and self._next_item() and self.is_due():
-            with self.fuse.guard(), ExitStack() as held:
-                if held.enter_context(self.home.lock(self.fuse.stage)):
-                    lock = held.pop_all()
-                    self._future = in_background(lambda: self._run(lock))
-        return self._future is not None
+    def abandon(self, db: Database) -> None:
+        if self._run:
+            self.stage.abandon(db)
 
-    def _next_item(self) -> bool:
-        self._deadline = time.monotonic() + HANG_SECONDS + self.item_seconds
-        return self.may_start()
+    def close(self) -> None:
+        if not self._run:  # a thread that is still at work keeps both until the process ends
+            self._unlock()
+            self._connection.close()
 
-    def _run(self, lock: ExitStack) -> None:
-        with lock, open_database(self.home) as db:
-            self.work(db, self._next_item)
+    def _start(self) -> bool:
+        if not self._lock:
+            lock = ExitStack()
+            try:
+                is_ours = lock.enter_context(self._tick.home.lock(self.stage.name))
+            except OSError as error:
+                self._report(error)
+                return False
+            if not is_ours:
+                lock.close()
+                self._locked_out_at = min(self._locked_out_at, time.monotonic())
+                drains = self.stage.is_urgent and self._tick.work_until == math.inf
+                return drains or time.monotonic() < self._locked_out_at + LOCK_WAIT_SECONDS
+            self._lock = lock
+        self.started_at = self.stage.progressed_at = time.monotonic()
+        self._run = in_background(self._work)
+        self._run.add_done_callback(lambda _: self._on_finish())
+        return True
 
+    def _work(self) -> None:
+        self._db = self._db or self._connection.enter_context(open_database(self._tick.home))
+        self.stage.run(self._db)
 
-@contextmanager
-def watchdog(journal: Journal) -> Iterator[Callable[[], object]]:
-    """Yield a function that must be called every HANG_SECONDS, or the process ends."""
+    def _finish(self) -> bool:
+        """Return whether a run has just ended."""
+        run, self._run, self.started_at = self._run, None, math.inf
+        if run and (error := run.exception()):
+            self._report(error)
+        return run is not None
 
-    def give_up(_signal: int, _frame: FrameType | None) -> None:
-        journal.trouble("hang", f"a tick made no progress for {HANG_SECONDS} s and was ended; the next takes over")
-        os._exit(1)  # like a crash, so that a row which always hangs is found out
+    def _unlock(self) -> None:
+        if self._lock:
+            self._lock.close()
+            self._lock = None
 
-    signal.signal(signal.SIGTSTP, signal.SIG_IGN)  # a tick suspended by Ctrl-Z would keep its locks
-    previous = signal.signal(signal.SIGALRM, give_up)
-    signal.alarm(HANG_SECONDS)
-    try:
-        yield lambda: signal.alarm(HANG_SECONDS)
-    finally:
-        signal.alarm(0)
-        signal.signal(signal.SIGALRM, previous)
+    def _report(self, error: BaseException) -> None:
+        if isinstance(error, sqlite3.Error):
+            error = explain(error, self._tick.home)
+        if isinstance(error, DatabaseFailure):
+            self._tick.journal.trouble(error.kind, f"{error}. It is tried again")
+        else:
+            message = f"the {self.stage.name} stage failed: {describe(error)}. Nothing is lost, and it is tried again"
+            self._tick.journal.trouble(f"{self.stage.name} failed", message)
+        # A listener that gave up for long would be deaf for the rest of its minute.
+        tries_soon = self._tick.is_listening() and (self.stage.is_urgent or isinstance(error, DatabaseFailure))
+        self._rest_until = time.monotonic() + (1 if tries_soon else REST_SECONDS)

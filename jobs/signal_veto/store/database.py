@@ -1,18 +1,17 @@
-"""Opening the database, migrating it, and writing to it safely."""
+"""Opening the database, and writing to it safely."""
 
 import sqlite3
+import time
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
-from pathlib import Path
 
 from signal_veto.errors import Failure
 from signal_veto.home import Home
+from signal_veto.store import schema
 
 Database = sqlite3.Connection
 
 BUSY_SECONDS = 5
-MIGRATIONS = sorted(Path(__file__).with_name("migrations").glob("*.sql"))
-
 
 _PRAGMAS = """
     PRAGMA synchronous = FULL;  -- a commit survives a power cut
@@ -33,14 +32,16 @@ class DatabaseFailure(Failure):
 def open_database(home: Home) -> Iterator[Database]:
     """The home's database, created or migrated as needed. SQLite's errors leave as DatabaseFailure."""
     try:
-        with closing(sqlite3.connect(home.database, timeout=BUSY_SECONDS, isolation_level=None)) as db:
+        with closing(
+            sqlite3.connect(home.database, timeout=BUSY_SECONDS, isolation_level=None, check_same_thread=False)
+        ) as db:
             db.row_factory = sqlite3.Row
             # One row of broken UTF-8 must not make the others unreadable.
             db.text_factory = lambda data: data.decode(errors="replace")
             db.executescript(_PRAGMAS)
             _refuse_unless_ours(db, home)
-            if _stamp(db) < len(MIGRATIONS):
-                _migrate(db, home)
+            if not schema.is_current(db):
+                _make_current(db, home)
             yield db
     except sqlite3.Error as error:
         raise explain(error, home) from error
@@ -52,6 +53,12 @@ def transaction(db: Database) -> Iterator[None]:
     with db:
         db.execute("BEGIN IMMEDIATE")
         yield
+
+
+def next_seq(db: Database, table: str) -> int:
+    """Tied to the clock, so that a restored backup does not reuse numbers that a bot has seen."""
+    last: int = db.execute(f"SELECT coalesce(max(seq), 0) FROM {table}").fetchone()[0]
+    return max(last + 1, int(time.time() * 1000))
 
 
 def explain(error: sqlite3.Error, home: Home) -> DatabaseFailure:
@@ -75,30 +82,17 @@ def _refuse_unless_ours(db: Database, home: Home) -> None:
         raise DatabaseFailure(f"cannot use {home.database}: {cause}", "foreign")
     # The stamp does not survive `.dump` and reload, but the list of migrations does.
     query = "SELECT count(*) FROM _sqlite_migrations WHERE migration_set = 'signal-veto'"
-    version = max(db.execute(query).fetchone()[0] if tables else 0, _stamp(db))
-    if version > len(MIGRATIONS):
+    version = max(db.execute(query).fetchone()[0] if tables else 0, schema.stamp(db))
+    if version > len(schema.MIGRATIONS):
         cause = f"it has format {version}, from a newer version; upgrade signal-veto"
         raise DatabaseFailure(f"cannot use {home.database}: {cause}", "newer")
 
 
-def _stamp(db: Database) -> int:
-    return int(db.execute("PRAGMA user_version").fetchone()[0])
-
-
-def _migrate(db: Database, home: Home) -> None:
-    import sqlite_utils  # slow to import, and an idle tick never gets here
-
-    migrations = sqlite_utils.Migrations("signal-veto")
-    for script in MIGRATIONS:
-
-        @migrations(name=script.stem)
-        def apply(database: sqlite_utils.Database, script: Path = script) -> None:
-            database.executescript(script.read_text(encoding="utf-8"))
-
+def _make_current(db: Database, home: Home) -> None:
     # Two first runs would otherwise race on the switch to WAL, which ignores the busy timeout.
     with home.lock("migrate", wait=60):
         db.execute("PRAGMA journal_mode = WAL")
         with transaction(db):
             _refuse_unless_ours(db, home)
-            migrations.apply(sqlite_utils.Database(db, execute_plugins=False, recursive_triggers=False))
-            db.execute(f"PRAGMA user_version = {len(MIGRATIONS)}")
+            if not schema.is_current(db):
+                schema.make_current(db)

@@ -1,13 +1,14 @@
 """What `status` and `show` read. None of it grows with the number of verdicts."""
 
-import json
+from collections.abc import Collection
 from typing import Any
 
+from signal_veto.domain.verdict import Verdict
+from signal_veto.store import verdicts
 from signal_veto.store.database import Database
 from signal_veto.store.inbox import COLUMNS
-from signal_veto.store.outboxes import WEBHOOK
 
-Record = dict[str, Any]
+Columns = dict[str, Any]
 
 
 def counts(db: Database) -> dict[str, int]:
@@ -30,7 +31,7 @@ def counts(db: Database) -> dict[str, int]:
     return dict(db.execute(f"SELECT {statuses}, {sums} FROM tally").fetchone())
 
 
-def oldest_waiting(db: Database) -> Record | None:
+def oldest_waiting(db: Database) -> Columns | None:
     row = db.execute(
         """SELECT id, symbol, status, error, queued_at FROM inbox WHERE id IN (
                SELECT id FROM inbox WHERE status = 'processing'
@@ -40,38 +41,41 @@ def oldest_waiting(db: Database) -> Record | None:
     return dict(row) if row else None
 
 
-def outages(db: Database, now: float) -> list[Record]:
-    """A hold that ran out long ago is history, except the webhook's: until a post succeeds, verdicts may be lost."""
-    query = "SELECT service, reason, since FROM holds WHERE until > ? OR (service = ? AND until > 0)"
-    return list(map(dict, db.execute(query, [now - 120, WEBHOOK])))
+def outages(db: Database, now: float, destinations: Collection[str]) -> list[Columns]:
+    """A hold that ran out long ago is history, except a destination's: until it takes an event, others may be lost."""
+    holds = db.execute("SELECT service, reason, since, until FROM holds WHERE until > 0")
+    return [dict(hold) for hold in holds if hold["until"] > now - 120 or hold["service"] in destinations]
+
+
+def undelivered(db: Database, now: float, destinations: Collection[str]) -> list[Columns]:
+    """Events that are failing, and those that were dropped in the last day."""
+    rows = db.execute(
+        """SELECT destination, key, action, failure AS cause, strftime('%s', at) + 0 AS since, 0 AS dropped
+           FROM deliveries CROSS JOIN event_log USING (seq) WHERE failure IS NOT NULL
+           UNION ALL SELECT destination, key, action, cause, at, 1 FROM dropped_deliveries WHERE at > ?""",
+        [now - 86400],
+    )
+    return [dict(row) for row in rows if row["destination"] in destinations]
 
 
 def unwritten_dumps(db: Database) -> int:
     return int(db.execute("SELECT count(*) FROM unwritten_dumps").fetchone()[0])
 
 
-def latest_verdicts(db: Database, limit: int) -> list[Record]:
-    return list(map(_verdict, db.execute("SELECT * FROM verdicts ORDER BY seq DESC LIMIT ?", [limit])))
+def latest_verdicts(db: Database, limit: int) -> list[Verdict]:
+    return verdicts.select(db, "withdrawn_at IS NULL ORDER BY seq DESC LIMIT ?", limit)
 
 
-def latest_errors(db: Database, limit: int) -> list[Record]:
+def latest_errors(db: Database, limit: int) -> list[Columns]:
     query = "SELECT id, error FROM inbox WHERE status = 'error' ORDER BY id DESC LIMIT ?"
     return list(map(dict, db.execute(query, [limit])))
 
 
-def inbox_row(db: Database, row_id: int) -> Record | None:
+def inbox_row(db: Database, row_id: int) -> Columns | None:
     row = db.execute(f"SELECT id, {', '.join(COLUMNS)}, status, error FROM inbox WHERE id = ?", [row_id]).fetchone()
     return dict(row) if row else None
 
 
-def history(db: Database, row_id: int) -> list[Record]:
+def history(db: Database, row_id: int) -> list[Verdict]:
     """Every verdict on this signal, oldest first, also from rows that OR REPLACE took the place of."""
-    rows = db.execute(
-        "SELECT * FROM history WHERE key IN (SELECT key FROM history WHERE id = ?) ORDER BY seq", [row_id]
-    )
-    return list(map(_verdict, rows))
-
-
-def _verdict(row: Any) -> Record:
-    record = {name: value for name, value in dict(row).items() if name not in ("posted", "review_due", "disagreed")}
-    return record | {name: json.loads(record[name]) for name in ("targets", "warnings", "audit") if name in record}
+    return verdicts.select(db, "key IN (SELECT key FROM history WHERE id = ?) ORDER BY seq", row_id)

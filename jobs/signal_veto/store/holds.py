@@ -3,11 +3,8 @@
 import time
 from sqlite3 import Row
 
-from signal_veto.domain.outage import Hold, Outage
+from signal_veto.domain.outage import Hold, Outage, pause_after
 from signal_veto.store.database import Database, transaction
-
-MIN_PAUSE_SECONDS = 10
-MAX_PAUSE_SECONDS = 110  # the second cron tick from now finds it over
 
 
 class StoredHolds:
@@ -24,7 +21,7 @@ class StoredHolds:
         with transaction(self._db):
             earlier = self._db.execute("SELECT * FROM holds WHERE service = ?", [service]).fetchone()
             since = earlier["since"] if earlier else now
-            until = now + (outage.ban_seconds or min(max(now - since, MIN_PAUSE_SECONDS), MAX_PAUSE_SECONDS))
+            until = now + (outage.ban_seconds or pause_after(now - since))
             if earlier and earlier["ban"] and earlier["until"] > until:
                 return _hold(earlier)
             self._db.execute(

@@ -1,23 +1,32 @@
 """Claiming inbox rows and letting them go. Only the holder of the decide lock changes anything here."""
 
-import math
 from collections.abc import Iterable
-from typing import Any
+from typing import Any, NamedTuple
 
 from signal_veto.store.database import Database, transaction
+from signal_veto.store.inbox import COLUMNS
 
 MAX_SOLO_ATTEMPTS = 5
 
-Row = dict[str, Any]
+
+class ClaimedRow(NamedTuple):
+    id: int
+    signal_id: int
+    key: str | None  # if the signal has been judged before
+    name: str | None  # channel:message_id
+    queue_time: float  # published_at, as far as SQL can read it
+    review_only_if_fresh: bool
+    values: dict[str, Any]  # as the user wrote them, and received_at
 
 
-def next_due(db: Database) -> float:
-    """When there is next something to decide."""
-    due = db.execute(
-        """SELECT CASE WHEN EXISTS (SELECT 1 FROM inbox WHERE status = 'processing') THEN 0
-                       ELSE (SELECT min(due_at) FROM inbox WHERE status = 'pending') END"""
-    ).fetchone()[0]
-    return math.inf if due is None else float(due)
+def has_work(db: Database, now: float) -> bool:
+    return bool(
+        db.execute(
+            """SELECT EXISTS (SELECT 1 FROM inbox WHERE status = 'processing')
+                   OR EXISTS (SELECT 1 FROM inbox WHERE status = 'pending' AND due_at <= ?)""",
+            [now],
+        ).fetchone()[0]
+    )
 
 
 def count_due(db: Database, now: float) -> int:
@@ -26,24 +35,24 @@ def count_due(db: Database, now: float) -> int:
 
 def adopt_orphans(db: Database) -> tuple[int, list[int]]:
     """Take back the rows of a dead tick. Return how many, and the ids of those given up on."""
-    orphans = db.execute("SELECT id, attempts FROM inbox WHERE status = 'processing'").fetchall()
-    if orphans:
-        with transaction(db):
-            db.execute(
-                "UPDATE inbox SET status = 'error', error = ? WHERE status = 'processing' AND attempts >= ?",
-                [
-                    f"the job died {MAX_SOLO_ATTEMPTS} times running while judging only this row; "
-                    "check its values and its candles, then run `signal-veto retry` with its id",
-                    MAX_SOLO_ATTEMPTS,
-                ],
-            )
-            # Alone, so that a fatal row is found. A big batch is cut down first, or it would take minutes.
-            limit = max(1, len(orphans) // 20)
-            db.execute("UPDATE inbox SET status = 'pending', batch_limit = ? WHERE status = 'processing'", [limit])
+    with transaction(db):
+        db.execute("UPDATE inbox SET attempts = attempts + 1 WHERE status = 'processing' AND batch_limit = 1")
+        orphans = db.execute("SELECT id, attempts FROM inbox WHERE status = 'processing'").fetchall()
+        db.execute(
+            "UPDATE inbox SET status = 'error', error = ? WHERE status = 'processing' AND attempts >= ?",
+            [
+                f"the job died {MAX_SOLO_ATTEMPTS} times running while judging only this row; "
+                "check its values and its candles, then run `signal-veto retry` with its id",
+                MAX_SOLO_ATTEMPTS,
+            ],
+        )
+        # Alone, so that a fatal row is found. A big batch is cut down first, or it would take minutes.
+        limit = max(1, len(orphans) // 20)
+        db.execute("UPDATE inbox SET status = 'pending', batch_limit = ? WHERE status = 'processing'", [limit])
     return len(orphans), [row["id"] for row in orphans if row["attempts"] >= MAX_SOLO_ATTEMPTS]
 
 
-def claim(db: Database, now: float, limit: int) -> list[Row]:
+def claim(db: Database, now: float, limit: int) -> list[ClaimedRow]:
     """Lock the newest due rows, or orphans apart from the rest. Rows that have killed a tick go last."""
     with transaction(db):
         due = db.execute(
@@ -53,16 +62,16 @@ def claim(db: Database, now: float, limit: int) -> list[Row]:
         ).fetchall()
         first_limit = due[0]["batch_limit"] if due else None
         ids = [row[:1] for row in due if row["batch_limit"] == first_limit][:first_limit]
-        db.executemany(
-            "UPDATE inbox SET status = 'processing', attempts = attempts + (batch_limit IS 1) WHERE id = ?", ids
-        )
+        db.executemany("UPDATE inbox SET status = 'processing' WHERE id = ?", ids)
+        names = (*COLUMNS, "received_at")
         rows = db.execute(
-            """SELECT id, symbol, direction, targets, stoploss, entry_from, entry_to, published_at, leverage,
-                      channel, message_id, note, received_at, spare_model, signal_key
-               FROM inbox WHERE status = 'processing' ORDER BY queue_time DESC, id DESC"""
+            f"""SELECT inbox.id, signals.signal_id, signals.key, signals.name, queue_time, review_only_if_fresh,
+                       {", ".join(f"inbox.{name}" for name in names)}
+                FROM inbox CROSS JOIN signal_rows USING (id)
+                CROSS JOIN signals ON signals.signal_id = signal_rows.signal_id
+                WHERE status = 'processing' ORDER BY queue_time DESC, inbox.id DESC"""
         )
-        columns = [column[0] for column in rows.description]
-        return [dict(zip(columns, row, strict=True)) for row in rows]
+        return [ClaimedRow._make((*row[:6], dict(zip(names, row[6:], strict=True)))) for row in rows]
 
 
 def still_claimed(db: Database) -> set[int]:
@@ -70,8 +79,15 @@ def still_claimed(db: Database) -> set[int]:
     return {row[0] for row in db.execute("SELECT id FROM inbox WHERE status = 'processing'")}
 
 
-def refuse(db: Database, refusals: Iterable[tuple[str, int]]) -> None:
-    db.executemany("UPDATE inbox SET status = 'error', error = ? WHERE id = ?", refusals)
+def refuse(db: Database, row: ClaimedRow, reason: str) -> None:
+    db.execute("UPDATE inbox SET status = 'error', error = ? WHERE id = ?", [reason, row.id])
+    if "published_at: " in reason:  # a later write without a time must not inherit this one
+        db.execute(
+            """UPDATE signals SET published_at = (
+                   SELECT published_at FROM history WHERE key = signals.key ORDER BY seq DESC)
+               WHERE signal_id = ?""",
+            [row.signal_id],
+        )
 
 
 def postpone(db: Database, waits: Iterable[tuple[str | None, float, int]]) -> None:
@@ -82,7 +98,7 @@ def postpone(db: Database, waits: Iterable[tuple[str | None, float, int]]) -> No
 
 
 def release(db: Database) -> None:
-    """Give back what is claimed, without counting the attempt."""
+    """Give back what is claimed, without blaming it."""
     db.rollback()
     if still_claimed(db):
-        db.execute("UPDATE inbox SET status = 'pending', attempts = max(0, attempts - 1) WHERE status = 'processing'")
+        db.execute("UPDATE inbox SET status = 'pending' WHERE status = 'processing'")

@@ -1,26 +1,34 @@
 """The queue of verdicts that await the model, and the results of its reviews."""
 
 import json
-import sqlite3
 import time
 from typing import Any
 
 from signal_veto.domain.audit import Audit
+from signal_veto.domain.verdict import Verdict
+from signal_veto.store import verdicts
 from signal_veto.store.database import Database, transaction
 
 SERVICE = "ollama"
 WAITING = "review = 'waiting' AND withdrawn_at IS NULL"
 
 
-def next_due(db: Database, now: float) -> sqlite3.Row | None:
-    """Verdicts that can still be traded go first, and among them those not yet tried, newest first."""
-    row: sqlite3.Row | None = db.execute(
-        f"""SELECT * FROM history INDEXED BY history_unreviewed
+def next_due(db: Database, now: float) -> int | None:
+    """A seq. Verdicts that can still be traded go first, and among them those not yet tried, newest first."""
+    row = db.execute(
+        f"""SELECT seq FROM history INDEXED BY history_unreviewed
             WHERE {WAITING} AND late IN (0, 1) AND review_due <= ?
             ORDER BY late, review_due, published_at DESC LIMIT 1""",
         [now],
     ).fetchone()
-    return row
+    return int(row[0]) if row else None
+
+
+def take_next(db: Database, now: float) -> Verdict | None:
+    if not (seq := next_due(db, now)):
+        return None
+    set_due(db, seq, now)  # it goes behind those not yet tried, in case it is this one that fails
+    return verdicts.select(db, "seq = ?", seq)[0]
 
 
 def set_due(db: Database, seq: int, due: float) -> None:
@@ -51,7 +59,7 @@ def finish(db: Database, seq: int, audit: Audit, disagreed: bool, transcript: di
             vars(audit) | {"audit": audit.to_json(), "disagreed": disagreed, "seq": seq},
         ).rowcount
         if stored:
-            db.execute("INSERT INTO unwritten_dumps (seq, exchange) VALUES (?, ?)", [seq, json.dumps(transcript)])
+            db.execute("INSERT INTO unwritten_dumps (seq, transcript) VALUES (?, ?)", [seq, json.dumps(transcript)])
     return bool(stored)
 
 

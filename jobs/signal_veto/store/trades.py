@@ -5,7 +5,7 @@ from sqlite3 import Row
 
 from signal_veto.store.database import Database, transaction
 
-_CURRENT = "history LEFT JOIN trades USING (seq) WHERE withdrawn_at IS NULL"
+_CURRENT = "history LEFT JOIN trades USING (seq) WHERE scored"
 
 
 def unfinished(db: Database) -> list[int]:

@@ -1,0 +1,20 @@
+"""Dumping: write each verdict's file."""
+
+from signal_veto.outputs.dump import write_dumps
+from signal_veto.stages.stage import Stage
+from signal_veto.store import dumps
+from signal_veto.store.database import Database
+
+BATCH_SIZE = 500
+
+
+class Dump(Stage):
+    name = "dump"
+
+    def is_due(self, db: Database, now: float) -> bool:
+        return dumps.any_unwritten(db)
+
+    def run(self, db: Database) -> None:
+        if unwritten := dumps.unwritten(db, BATCH_SIZE):
+            write_dumps(self.tick.home.dumps, unwritten.values())
+            dumps.mark_written(db, max(unwritten))

@@ -1,0 +1,43 @@
+"""Channels: the user's settings for each, and the name that each has here."""
+
+from signal_veto.domain.channel import Channel
+from signal_veto.store.database import Database
+
+_COLUMNS = ", ".join(Channel._fields)
+
+
+class Channels(dict[str, Channel]):
+    """As they stand now. A channel without a row is traded, under the home's settings."""
+
+    def __init__(self, db: Database) -> None:
+        super().__init__((row["name"], Channel(*row)) for row in db.execute(f"SELECT {_COLUMNS} FROM channels"))
+
+    def __missing__(self, name: str) -> Channel:
+        return Channel(str(name))
+
+
+def save(db: Database, channel: Channel) -> None:
+    marks = ", ".join("?" * len(channel))
+    db.execute("INSERT OR IGNORE INTO channels (name) VALUES (?)", [channel.name])
+    db.execute(f"UPDATE channels SET ({_COLUMNS}) = ({marks}) WHERE name = ?", [*channel, channel.name])
+
+
+def signal_counts(db: Database) -> dict[str, int]:
+    """For every channel that has a row, a post or a signal."""
+    named = db.execute("SELECT name FROM channels UNION SELECT DISTINCT channel FROM posts")
+    counts = {row[0]: 0 for row in named}
+    return counts | dict(map(tuple, db.execute("SELECT channel, count(*) FROM inbox GROUP BY channel")))
+
+
+def name_for(db: Database, telegram_id: int, wanted: str) -> str:
+    """The name that this Telegram channel has here. The first time, that is `wanted`, unless another one has it.
+
+    `telegram_id` is the bare id, without -100. Call inside a transaction.
+    """
+    if known := db.execute("SELECT name FROM channel_names WHERE telegram_id = ?", [telegram_id]).fetchone():
+        return str(known[0])
+    name = wanted.strip()
+    if not name or db.execute("SELECT 1 FROM channel_names WHERE name = ?", [name]).fetchone():
+        name = f"{name} ({telegram_id})".strip()
+    db.execute("INSERT INTO channel_names VALUES (?, ?)", [telegram_id, name])
+    return name

@@ -1,0 +1,147 @@
+-- What a write to the inbox does. Users' own sqlite3 runs this, and may be as old as 3.30 and lack JSON functions.
+-- A statement's OR IGNORE or OR REPLACE reaches into the triggers that it fires, and OR REPLACE deletes rows without
+-- firing any. So what must outlast a row is kept in `signals`. Users may add columns, so others' are named in full.
+
+-- Each row's name, in which 4998 and 4998.0 are one, and no two pairs of channel and message id are.
+CREATE VIEW inbox_names AS
+SELECT id, channel, message_id,
+       replace(replace(channel, '%', '%25'), ':', '%3A') || ':'
+           || CASE message_id WHEN CAST(message_id AS INTEGER) || '.0' THEN CAST(message_id AS INTEGER) ELSE message_id END
+           AS name
+FROM (SELECT id, coalesce(nullif(trim(channel), ''), 'manual') AS channel, nullif(trim(message_id), '') AS message_id
+      FROM inbox);
+
+-- Rows whose name another row has, in another spelling.
+CREATE VIEW inbox_respelt AS
+SELECT mine.id, other.message_id
+FROM inbox_names AS mine CROSS JOIN signals USING (name) CROSS JOIN inbox AS other ON other.id = signals.id
+WHERE other.id <> mine.id AND other.channel = mine.channel AND other.message_id <> mine.message_id;
+
+CREATE VIEW inbox_values AS
+SELECT id, replace(printf('%s|%s|%s|%s|%s|%s|%s|%s|', symbol, direction, targets, stoploss, entry_from, entry_to,
+                          published_at, leverage), '.0|', '|') AS text
+FROM inbox;
+
+-- A subroutine: inserting an id here withdraws that row's verdict and has it judged again.
+CREATE VIEW requeue (id) AS SELECT NULL WHERE 0;
+
+CREATE TRIGGER requeue_row INSTEAD OF INSERT ON requeue
+BEGIN
+    UPDATE history SET withdrawn_at = coalesce(withdrawn_at, strftime('%Y-%m-%dT%H:%M:%SZ', 'now')), scored = 0
+    WHERE id = new.id AND (withdrawn_at IS NULL OR scored);
+
+    UPDATE inbox SET status = 'pending', audit = NULL, error = NULL, due_at = 0, batch_limit = NULL, attempts = 0,
+                     queued_at = strftime('%s', 'now')
+    WHERE id = new.id;
+END;
+
+-- A subroutine: finds the signal that a row is, by its id or else by its name, and settles the row's time.
+CREATE VIEW identify (id, channel, message_id, name, published_at, now) AS SELECT 0, 0, 0, 0, 0, 0 WHERE 0;
+
+CREATE TRIGGER identify_row INSTEAD OF INSERT ON identify
+BEGIN
+    -- An old id under a new name is a new signal, if the old one lives on in another row.
+    DELETE FROM signal_rows WHERE id = new.id AND EXISTS (
+        SELECT 1 FROM signals CROSS JOIN inbox ON inbox.id = signals.id
+        WHERE signals.signal_id = signal_rows.signal_id AND signals.id <> new.id AND signals.name <> new.name);
+
+    INSERT INTO signals (id, received_at) SELECT new.id, new.now
+    WHERE NOT EXISTS (SELECT 1 FROM signal_rows WHERE id = new.id)
+      AND NOT EXISTS (SELECT 1 FROM signals WHERE name = new.name);
+
+    INSERT INTO signal_rows
+    SELECT new.id, coalesce((SELECT max(signal_id) FROM signals WHERE name = new.name), (SELECT max(signal_id) FROM signals))
+    WHERE NOT EXISTS (SELECT 1 FROM signal_rows WHERE id = new.id);
+
+    -- A signal has one row, and a row that OR REPLACE removed has no verdict.
+    DELETE FROM inbox WHERE id = (
+        SELECT signals.id FROM signal_rows CROSS JOIN signals USING (signal_id)
+        WHERE signal_rows.id = new.id AND signals.id <> new.id);
+    INSERT INTO requeue
+    SELECT signals.id FROM signal_rows CROSS JOIN signals USING (signal_id)
+    WHERE signal_rows.id = new.id AND signals.id <> new.id
+    UNION ALL
+    SELECT id FROM signals WHERE name = new.name AND NOT EXISTS (SELECT 1 FROM inbox WHERE inbox.id = signals.id);
+
+    UPDATE signals SET name = NULL
+    WHERE name = new.name AND signal_id <> (SELECT signal_id FROM signal_rows WHERE id = new.id);
+
+    -- A write that gives no time keeps the signal's: dated now, a stale signal would come back as a fresh one.
+    UPDATE signals SET
+        id = new.id,
+        name = coalesce(new.name, name),
+        received_at = CASE WHEN trim(new.published_at) <> '' AND new.published_at IS NOT published_at THEN new.now
+                           ELSE received_at END,
+        published_at = CASE WHEN trim(new.published_at) <> '' THEN new.published_at
+                            ELSE coalesce(published_at, strftime('%Y-%m-%dT%H:%M:%SZ', received_at, 'unixepoch')) END
+    WHERE signal_id = (SELECT signal_id FROM signal_rows WHERE id = new.id);
+
+    UPDATE inbox SET channel = new.channel, message_id = new.message_id
+    WHERE id = new.id AND (channel, message_id) IS NOT (new.channel, new.message_id);
+
+    UPDATE inbox SET (published_at, received_at, queue_time) = (
+        SELECT published_at, received_at,
+               CASE WHEN published_at + 0 > 1e11 THEN published_at / 1000
+                    WHEN published_at + 0 > 1e9 THEN published_at + 0
+                    ELSE coalesce(strftime('%s', published_at), strftime('%s', published_at || ':00'),
+                                  strftime('%s', substr(published_at, 1, 19)), received_at) END
+        FROM signal_rows CROSS JOIN signals USING (signal_id) WHERE signal_rows.id = new.id)
+    WHERE id = new.id;
+
+    UPDATE history SET channel = new.channel, message_id = new.message_id
+    WHERE id = new.id AND (withdrawn_at IS NULL OR scored) AND (channel, message_id) IS NOT (new.channel, new.message_id);
+END;
+
+CREATE TRIGGER inbox_inserted AFTER INSERT ON inbox
+BEGIN
+    -- Spelt as the other row is, this one replaces it. Under OR IGNORE that does not happen, and this one goes.
+    UPDATE OR REPLACE inbox SET message_id = (SELECT message_id FROM inbox_respelt WHERE id = new.id)
+    WHERE id = (SELECT id FROM inbox_respelt WHERE id = new.id);
+    DELETE FROM inbox WHERE id = (SELECT id FROM inbox_respelt WHERE id = new.id);
+
+    INSERT INTO identify SELECT *, new.published_at, strftime('%s', 'now') FROM inbox_names WHERE id = new.id;
+    INSERT INTO requeue VALUES (new.id);
+END;
+
+CREATE TRIGGER inbox_named AFTER UPDATE OF channel, message_id, published_at ON inbox
+WHEN (old.channel, old.message_id, old.published_at) IS NOT (new.channel, new.message_id, new.published_at)
+BEGIN
+    INSERT INTO identify SELECT *, new.published_at, strftime('%s', 'now') FROM inbox_names WHERE id = new.id;
+END;
+
+CREATE TRIGGER inbox_edited
+AFTER UPDATE OF symbol, direction, targets, stoploss, entry_from, entry_to, published_at, leverage,
+                channel, message_id, note ON inbox
+WHEN (old.symbol, old.direction, old.targets, old.stoploss, old.entry_from, old.entry_to, old.leverage)
+     IS NOT (new.symbol, new.direction, new.targets, new.stoploss, new.entry_from, new.entry_to, new.leverage)
+  OR (old.published_at <> new.published_at AND trim(old.published_at) <> '' AND trim(new.published_at) <> '')
+  OR (old.status IN ('processing', 'error') AND (old.channel, old.message_id, old.note, old.published_at)
+                                                IS NOT (new.channel, new.message_id, new.note, new.published_at))
+BEGIN
+    INSERT INTO requeue VALUES (new.id);
+END;
+
+CREATE TRIGGER inbox_reset AFTER UPDATE OF status ON inbox
+WHEN new.status = 'pending' AND old.status IN ('follow', 'skip', 'error')
+BEGIN
+    INSERT INTO requeue VALUES (new.id);
+END;
+
+-- Any other status would hide the row from the job, or contradict its verdict.
+CREATE TRIGGER inbox_status_guard BEFORE UPDATE OF status ON inbox
+WHEN new.status IS NOT old.status AND new.status IS NOT 'pending'
+ AND NOT (old.status IS 'pending' AND new.status IS 'processing')
+ AND NOT (old.status IS 'processing' AND coalesce(new.status, '') IN ('follow', 'skip', 'error'))
+BEGIN
+    SELECT RAISE(ABORT, 'status can only be set to pending; to withdraw a signal, run `signal-veto cancel` or delete the row');
+END;
+
+CREATE TRIGGER inbox_id_guard BEFORE UPDATE OF id ON inbox WHEN new.id IS NOT old.id
+BEGIN
+    SELECT RAISE(ABORT, 'id cannot be changed');
+END;
+
+CREATE TRIGGER inbox_deleted AFTER DELETE ON inbox
+BEGIN
+    INSERT INTO requeue VALUES (old.id);
+END;

@@ -1,0 +1,7 @@
+CREATE VIEW outcomes AS
+SELECT id, action, outcome,
+       strftime('%Y-%m-%dT%H:%M:%SZ', entry_minute * 60, 'unixepoch') AS entry_at, entry_price,
+       strftime('%Y-%m-%dT%H:%M:%SZ', exit_minute * 60, 'unixepoch') AS exit_at, exit_price,
+       pnl_pct, liquidated
+FROM trades JOIN history USING (seq)
+WHERE scored;

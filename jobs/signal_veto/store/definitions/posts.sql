@@ -1,0 +1,31 @@
+-- What an insert into `posts` does.
+
+-- Names are tidied as in the inbox, and 4998.0 becomes 4998.
+CREATE VIEW tidy_posts AS
+SELECT id, coalesce(nullif(trim(channel), ''), 'manual') AS channel,
+       CASE message_id WHEN CAST(message_id AS INTEGER) || '.0' THEN CAST(message_id AS INTEGER)
+                       ELSE nullif(trim(message_id), '') END AS message_id,
+       CASE reply_to WHEN CAST(reply_to AS INTEGER) || '.0' THEN CAST(reply_to AS INTEGER)
+                     ELSE nullif(trim(reply_to), '') END AS reply_to
+FROM posts;
+
+CREATE TRIGGER post_inserted AFTER INSERT ON posts
+BEGIN
+    UPDATE posts SET (channel, message_id, reply_to) = (SELECT channel, message_id, reply_to FROM tidy_posts WHERE id = new.id),
+                     deleted = lower(trim(coalesce(deleted, 0))) IN ('1', 'true'),
+                     received_at = strftime('%s', 'now'), reading = NULL, error = NULL, posted_at = NULL, signal_id = NULL
+    WHERE id = new.id;
+
+    -- The same version again is nothing.
+    DELETE FROM posts WHERE id = new.id AND (
+        SELECT last.deleted = posts.deleted AND (last.deleted OR last.text IS posts.text) FROM posts AS last
+        WHERE last.channel = posts.channel AND last.message_id = posts.message_id AND last.id < new.id
+        ORDER BY last.id DESC LIMIT 1);
+END;
+
+-- A changed text would never be read, and the change would be lost in silence.
+CREATE TRIGGER post_guard BEFORE UPDATE OF text, published_at, deleted ON posts
+WHEN old.reading IS NOT NULL AND (old.text, old.published_at, old.deleted) IS NOT (new.text, new.published_at, new.deleted)
+BEGIN
+    SELECT RAISE(ABORT, 'posts is append-only; to edit or delete a post, insert it again');
+END;
