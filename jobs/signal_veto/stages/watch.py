@@ -33,7 +33,8 @@ class Watch(Stage):
             watched = [verdict for verdict in life.standing(db, asked_at) if verdict.seq in loaded]
             for verdict in watched:
                 check = check_price(verdict.signal, verdict.audit.window.last_close, loaded[verdict.seq].candles, now)
-                verdict.checked_at, verdict.blocked = max(verdict.checked_at, check.seen_until), None
+                if len(loaded[verdict.seq].candles):
+                    verdict.checked_at, verdict.blocked = max(verdict.checked_at, check.seen_until), None
                 life.record_watch(db, verdict, asked_at)
                 if check.blocked:
                     life.block(db, verdict, check.blocked)
