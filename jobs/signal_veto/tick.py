@@ -11,10 +11,12 @@ from signal_veto.home import Home
 from signal_veto.journal import Journal
 from signal_veto.settings import Settings
 from signal_veto.stages import supervision
+from signal_veto.stages.alarm import Alarm
 from signal_veto.stages.announce import Announce
 from signal_veto.stages.decide import Decide
 from signal_veto.stages.deliver import Deliver, destinations
 from signal_veto.stages.dump import Dump
+from signal_veto.stages.feed import Feed
 from signal_veto.stages.read import Read
 from signal_veto.stages.review import Review
 from signal_veto.stages.stage import Stage, Tick
@@ -29,10 +31,12 @@ CLOCK_SECONDS = 0.25  # and work that only time has made due
 
 def pipeline(tick: Tick) -> list[Stage]:
     return [
+        Feed(tick),  # Telegram -> posts
         Read(tick),  # posts -> inbox
         Decide(tick),  # inbox -> verdicts
         Watch(tick),  # prices -> what is still actionable
         Announce(tick),  # users' edits and deletions -> events
+        Alarm(tick),  # what is broken -> events, and the heartbeat
         *(Deliver(tick, destination) for destination in destinations(tick.settings)),  # events -> webhook, phone
         Review(tick),  # verdicts -> the model's audit
         Dump(tick),  # verdicts -> files
@@ -75,9 +79,7 @@ def _run(tick: Tick, db: Database) -> None:
                     _beat(tick.home)
                 finished.clear()
                 version = _data_version(db)
-                # While slow work that began in time goes on, so does the rest: cron may not start another tick.
-                may_start = min(time.monotonic(), *(runner.started_at for runner in runners)) < tick.work_until
-                busy = [runner.poll(db, may_start) for runner in runners]
+                busy = [runner.poll(db, _may_start(tick, runner, runners)) for runner in runners]
                 if not (any(busy) or tick.is_listening()):
                     return
                 for _ in range(int(CLOCK_SECONDS / POLL_SECONDS)):
@@ -87,6 +89,11 @@ def _run(tick: Tick, db: Database) -> None:
             for runner in runners:
                 runner.abandon(db)
             raise
+
+
+def _may_start(tick: Tick, runner: Runner, runners: list[Runner]) -> bool:
+    """While slow work that began in time goes on, so does the rest: some crons start no other tick meanwhile."""
+    return min(time.monotonic(), *(other.started_at for other in runners if other is not runner)) < tick.work_until
 
 
 def _beat(home: Home) -> None:

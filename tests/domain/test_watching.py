@@ -60,9 +60,9 @@ def test_old_candles_do_not_count_as_seeing_the_price_now():
 
 @pytest.mark.parametrize(
     ("zone", "said", "stop"),
-    [((99, 100), "entry", 99.5), ((None, None), "entry", 100.5), ((99, 100), "target 1", 102), ((99, 100), "98,5", 98.5),
-     ((99, 100), "96", 97), ((99, 100), "985", 97), ((99, 100), "105", 97), ((99, 100), "target 9", 97),
-     ((99, 100), None, 97)],
+    [((99, 100), "entry", 99.5), ((None, None), "entry", 100.5), ((99, 100), "target 1", 102),
+     ((99, 100), "98,5", 98.5), ((99, 100), "96", 97), ((99, 100), "985", 97),
+     ((99, 100), "105", 97), ((99, 100), "target 9", 97), ((99, 100), None, 97)],
 )  # fmt: skip
 def test_a_stop_only_tightens_and_only_to_a_price_that_fits(zone, said, stop):
     assert FollowUp(0, "move_stop", said).moved_stop(signal(1, zone), last_close=100.5, current=97) == stop

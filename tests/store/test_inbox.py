@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 
-from support.job import LONG, PAST, SHORT, Job, iso, minutes_ago
+from support.job import LONG, PAST, SHORT, iso, minutes_ago
 from support.provided import provided
 
 VERDICT_COLUMNS = """seq key revision id channel message_id published_at symbol direction entry_from entry_to targets
