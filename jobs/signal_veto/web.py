@@ -30,11 +30,15 @@ class Web:
         for scheme in ("http://", "https://"):
             self._session.mount(scheme, requests.adapters.HTTPAdapter(pool_maxsize=MAX_PARALLEL))
 
-    def start(self, method: str, url: str, **options: Any) -> Callable[[], Reply]:
+    def start(
+        self, method: str, url: str, *, seconds: float | None = None, max_bytes: int = MAX_REPLY_BYTES, **options: Any
+    ) -> Callable[[], Reply]:
         """Send a request, and return the function that waits for its reply or raises Outage."""
-        deadline = time.monotonic() + DEADLINE_SECONDS
+        seconds = seconds or DEADLINE_SECONDS
+        deadline = time.monotonic() + seconds
+        options["timeout"] = (CONNECT_SECONDS, seconds)
         # The library's timeout is per read, so a server that drips bytes would never meet it.
-        future = in_background(lambda: self._send(method, url, options))
+        future = in_background(lambda: self._send(method, url, max_bytes, options))
 
         def reply() -> Reply:
             try:
@@ -48,16 +52,13 @@ class Web:
 
         return reply
 
-    def _send(self, method: str, url: str, options: dict[str, Any]) -> Reply:
-        timeout = (CONNECT_SECONDS, DEADLINE_SECONDS)
-        with self._session.request(
-            method, url, stream=True, allow_redirects=False, timeout=timeout, **options
-        ) as response:
+    def _send(self, method: str, url: str, max_bytes: int, options: dict[str, Any]) -> Reply:
+        with self._session.request(method, url, stream=True, allow_redirects=False, **options) as response:
             body = bytearray()
             for chunk in response.iter_content(1 << 17):
                 body += chunk
-                if len(body) > MAX_REPLY_BYTES:
-                    raise Outage(f"sent a reply of over {MAX_REPLY_BYTES:,} bytes", may_have_arrived=True)
+                if len(body) > max_bytes:
+                    raise Outage(f"sent a reply of over {max_bytes:,} bytes", may_have_arrived=True)
             return Reply(response.status_code, response.headers, bytes(body))
 
 
