@@ -3,35 +3,26 @@
 import os
 from collections.abc import Iterable
 from pathlib import Path
+from typing import Any
 
-from signal_veto.domain.fast_json import from_json, to_json
+from signal_veto.domain.fast_json import to_json
 from signal_veto.domain.verdict import Verdict
 
-_HEAD = ("seq", "key", "revision", "id", "late", "decided_at")
-_SIGNAL = (
-    "channel", "message_id", "published_at", "symbol", "direction", "entry_from", "entry_to", "stoploss", "leverage",
-    "targets",
-)  # fmt: skip
+_FILE_NAME = "{id}-{seq}.json"
 
 
 def file_name(verdict: Verdict) -> str:
-    return f"{verdict.id}-{verdict.seq}.json"
+    return _FILE_NAME.format(id=verdict.id, seq=verdict.seq)
 
 
-def write_dumps(folder: Path, verdicts: Iterable[tuple[Verdict, str | None]]) -> None:
-    """Each comes with its review's transcript, if any. A file appears whole or not at all. One writer at a time."""
+def write_dumps(folder: Path, dumps: Iterable[dict[str, Any]]) -> None:
+    """Each file appears whole or not at all. Only one process may be writing."""
     folder.mkdir(parents=True, exist_ok=True)
     partial = f"{folder}/.partial"
-    for verdict, transcript in verdicts:
-        columns = verdict.columns()
-        dump = {name: columns[name] for name in _HEAD}
-        dump["signal"] = {name: columns[name] for name in _SIGNAL}
-        dump["audit"] = verdict.audit
-        if transcript:
-            dump["review"] = from_json(transcript)
+    for dump in dumps:
         with open(partial, "wb") as file:  # noqa: PTH123
             file.write(to_json(dump, indent=2))
-            if transcript:  # the one part of a dump that the database does not keep
+            if "review" in dump:  # the one part of a dump that the database does not keep
                 file.flush()
                 os.fsync(file.fileno())
-        os.replace(partial, f"{folder}/{file_name(verdict)}")  # noqa: PTH105
+        os.replace(partial, f"{folder}/{_FILE_NAME.format_map(dump)}")  # noqa: PTH105

@@ -1,22 +1,35 @@
 """The dump files that are still to be written."""
 
-from signal_veto.domain.verdict import Verdict
+from typing import Any
+
+from signal_veto.domain.fast_json import from_json
 from signal_veto.store.database import Database
-from signal_veto.store.verdicts import verdict_of
+
+_HEAD = ("seq", "key", "revision", "id", "late", "decided_at")
+_SIGNAL = (
+    "channel", "message_id", "published_at", "symbol", "direction", "entry_from", "entry_to", "stoploss", "leverage",
+)  # fmt: skip
 
 
 def any_unwritten(db: Database) -> bool:
     return bool(db.execute("SELECT 1 FROM unwritten_dumps").fetchone())
 
 
-def unwritten(db: Database, limit: int) -> dict[int, tuple[Verdict, str | None]]:
-    """By ticket, oldest first: each verdict, with the transcript of its review if it has had one."""
+def unwritten(db: Database, limit: int) -> dict[int, dict[str, Any]]:
+    """What each file is to hold, by ticket, oldest first. It is only passed on, so it is not made a typed object."""
     rows = db.execute(
-        """SELECT unwritten_dumps.id AS ticket, transcript, all_verdicts.*
-           FROM unwritten_dumps CROSS JOIN all_verdicts USING (seq) ORDER BY unwritten_dumps.id LIMIT ?""",
+        f"""SELECT unwritten_dumps.id, targets, audit, transcript, history.{", history.".join((*_HEAD, *_SIGNAL))}
+            FROM unwritten_dumps CROSS JOIN history USING (seq) ORDER BY unwritten_dumps.id LIMIT ?""",
         [limit],
     )
-    return {row["ticket"]: (verdict_of(row), row["transcript"]) for row in rows.fetchall()}
+    dumps = {}
+    for ticket, targets, audit, transcript, *values in rows.fetchall():
+        dump = dumps[ticket] = dict(zip(_HEAD, values, strict=False))
+        dump["signal"] = dict(zip(_SIGNAL, values[len(_HEAD) :], strict=True), targets=from_json(targets))
+        dump["audit"] = from_json(audit)
+        if transcript:
+            dump["review"] = from_json(transcript)
+    return dumps
 
 
 def mark_written(db: Database, last_ticket: int) -> None:
