@@ -37,7 +37,8 @@ def test_a_skipped_signal_is_scored_on_its_own_source_only_as_far_as_it_lasts(jo
     assert job.sql("SELECT * FROM outcomes") == [
         {"id": 1, "action": "skip", "outcome": "target", "entry_at": "2026-01-13T11:31:00Z", "entry_price": 100,
          "exit_at": "2026-01-14T12:30:00Z", "exit_price": 103, "pnl_pct": pytest.approx(2.5914, abs=1e-4),
-         "liquidated": 0}
+         "liquidated": 0, "targets_hit": 3,
+         "plan": "all at target 3, stop never moved; 0.1% fee and 0.1% slippage on each side"}
     ]  # fmt: skip
 
 
@@ -81,6 +82,52 @@ def test_score_keeps_under_the_rate_limit_honours_bans_and_never_blocks_a_tick(j
     before = len(exchange.requests)
     job.run("score", status=1)
     assert len(exchange.requests) == before
+
+
+def test_another_plan_needs_no_candles(job, exchange):
+    exchange.list("BTCUSDT", lambda now: steady(100 if now < T + 50 else 102 if now < T + 99 else 97)(now))
+    job.insert()
+    job.run("tick")
+    job.run("score")
+    results = "SELECT outcome, exit_price, targets_hit FROM outcomes"
+    assert job.sql(results) == [{"outcome": "stop", "exit_price": 97, "targets_hit": 2}]
+    job.set(VETO_EXITS="50,30,20", VETO_FEE_PCT=0, VETO_SLIPPAGE_PCT=0, VETO_SOURCES="okx")
+    exchange.requests.clear()
+    assert "shares of 50,30,20" in job.run("score").stdout
+    assert (job.values("SELECT pnl_pct FROM outcomes"), exchange.requests) == ([pytest.approx(0.5 + 0.6 - 0.6)], [])
+
+
+def test_a_later_close_changes_a_result_but_a_channels_edit_or_deletion_does_not(job, exchange):
+    exchange.list("BTCUSDT", lambda now: steady(100 if now < T + 500 else 97)(now))
+    for number in (1, 2, 3):
+        job.post(number, "#BTC long, TP 101 102 103, SL 98", published_at=T * 60)
+    job.run("tick", "--drain")
+    job.run("score")
+    job.post(1, "#BTC long, TP 101 102 103, SL 99.5", published_at=(T + 9) * 60)
+    job.post(2, None, deleted=1, published_at=(T + 9) * 60)
+    job.post(4, "Close this trade now", reply_to=3, published_at=(T + 9) * 60)
+    job.run("tick", "--drain")
+    job.run("score")
+    assert [
+        tuple(row.values()) for row in job.sql("SELECT outcome, exit_at, exit_price FROM outcomes ORDER BY id")
+    ] == [
+        ("stop", "2026-01-13T19:50:00Z", 97),
+        ("stop", "2026-01-13T19:50:00Z", 97),
+        ("closed", "2026-01-13T11:40:00Z", 100),
+    ]
+
+
+def test_a_result_of_the_released_version_stands_until_it_can_be_replayed(job, exchange):
+    exchange.list("BTCUSDT", rising_at(T + 50))
+    job.insert()
+    job.run("tick")
+    job.sql("INSERT INTO trades (seq, next_minute, outcome, liquidated) SELECT seq, 0, 'stop', 0 FROM history")
+    job.set(VETO_SOURCES="okx")
+    assert "binance is no longer in VETO_SOURCES" in job.run("score", status=1).stderr
+    assert job.values("SELECT outcome FROM outcomes") == ["stop"]
+    job.set(VETO_SOURCES="binance")
+    job.run("score")
+    assert job.values("SELECT outcome FROM outcomes") == ["target"]
 
 
 def trade_a_month(job, exchange, count, channel="plain"):

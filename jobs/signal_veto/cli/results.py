@@ -6,6 +6,7 @@ from pathlib import Path
 
 from signal_veto.cli.context import home_and_settings
 from signal_veto.cli.output import heading, progress_bar, say, table
+from signal_veto.domain.plan import Plan
 from signal_veto.domain.rules import Thresholds
 from signal_veto.domain.text import clip, counted
 from signal_veto.errors import Failure, UsageError
@@ -13,8 +14,7 @@ from signal_veto.home import Home
 from signal_veto.market.sources import configured_sources
 from signal_veto.outcomes.closed_trades import ClosedTrades
 from signal_veto.outcomes.report import Report, build_report
-from signal_veto.outcomes.score import Stalls
-from signal_veto.outcomes.score import score as score_signals
+from signal_veto.outcomes.score import Scoring, Stalls
 from signal_veto.settings import Settings
 from signal_veto.store import trades
 from signal_veto.store.database import Database, open_database
@@ -29,21 +29,25 @@ def score(args: Namespace) -> int:
             raise Failure("another `score` is running in this home")
         stalls = score_all(home, settings, db)
         counts = trades.outcome_counts(db)
-    say(
-        ", ".join(f"{counts.get(name, 0):,} {name}" for name in ("target", "stop", "timeout", "missed", "open")), "bold"
-    )
+    say(", ".join(f"{count:,} {outcome}" for outcome, count in counts.items()), "bold")
+    say(f"Plan: {_plan(settings).description}")
     for cause, count in stalls.gaps.most_common(10):
-        say(f"{counted(count, 'trade')} left open: {cause}", "yellow")
+        say(f"{counted(count, 'replay')} cannot go on: {cause}", "yellow")
     if stalls.outages:
         causes = "; ".join(stalls.outages)
-        raise Failure(f"{counted(stalls.outages.total(), 'trade')} left open, for the next `score`: {causes}")
+        raise Failure(f"{counted(stalls.outages.total(), 'replay')} left for the next `score`: {causes}")
     return 0
 
 
 def score_all(home: Home, settings: Settings, db: Database) -> Stalls:
-    seqs = trades.unfinished(db)
+    plan, sources = _plan(settings), configured_sources(home, settings, StoredHolds(db), background=True)
+    seqs = trades.to_score(db, plan)
     with progress_bar("Scoring", len(seqs)) as advance:
-        return score_signals(db, configured_sources(home, settings, StoredHolds(db), background=True), seqs, advance)
+        return Scoring(db, sources, advance).score(seqs, plan)
+
+
+def _plan(settings: Settings) -> Plan:
+    return Plan(settings.exits, settings.move_stop, settings.fee_pct, settings.slippage_pct)
 
 
 def report_options(parser: ArgumentParser) -> None:

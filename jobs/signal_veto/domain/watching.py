@@ -15,10 +15,25 @@ class PriceCheck(NamedTuple):
     seen_until: float  # Unix seconds
 
 
+class Hit(NamedTuple):
+    cause: Blocked
+    minute: int
+
+
 def check_price(signal: Signal, last_close: float, since: Candles, now: float) -> PriceCheck:
     """`since` holds the candles from the minute of publication on, the one that is still open included."""
-    start = minute_of(signal.published_at)
     since = since.where(since.possible())
+    hit = first_hit(signal, last_close, since)
+    seen_until = 60 * (since.minutes[-1] + 1 if len(since) else minute_of(signal.published_at))
+    return PriceCheck(hit.cause if hit else None, min(now, seen_until))
+
+
+def first_hit(signal: Signal, last_close: float, since: Candles) -> Hit | None:
+    """When the stop or the first target was reached, after which the signal must not be entered.
+
+    `last_close` is the close before these candles. One that is itself a hit is dated at the minute of publication.
+    """
+    start = minute_of(signal.published_at)
     # The highs and lows of the first minute may be from before the post, so only its newest price counts.
     highs, lows = (np.where(since.minutes == start, since.closes, prices) for prices in (since.highs, since.lows))
     # A SHORT's prices are negated, so that up is good for both directions.
@@ -31,7 +46,6 @@ def check_price(signal: Signal, last_close: float, since: Candles, now: float) -
         best[:back] = -np.inf
         best[back : back + 1] = closes[back : back + 1]  # that candle's best may have come before its worst
     stopped, reached = first_true(worst <= stop), first_true(best >= target)
-    seen_until = min(now, 60 * (since.minutes[-1] + 1 if len(since) else start))
-    if min(stopped, reached) == len(closes):
-        return PriceCheck(None, seen_until)
-    return PriceCheck("stop_hit" if stopped <= reached else "target_hit", seen_until)
+    if (index := min(stopped, reached)) == len(closes):
+        return None
+    return Hit("stop_hit" if stopped <= reached else "target_hit", int(since.minutes[index - 1]) if index else start)

@@ -1,90 +1,116 @@
 """One signal, replayed on the candles after it. The assumptions are listed in docs/outcomes.md."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
 
 from signal_veto.domain.candles import Array, Candles, first_true
+from signal_veto.domain.follow_ups import FollowUp
+from signal_veto.domain.plan import STOP_MOVES, Plan
 from signal_veto.domain.signal import Signal
+from signal_veto.domain.times import minute_of
+from signal_veto.domain.trade import Course, Ending, liquidation_price
+from signal_veto.domain.watching import first_hit
 
-FEE = SLIPPAGE = 0.001  # each, on each side
-EXIT_TARGET = 3
 TIMEOUT_MINUTES = 30 * 1440
 MAX_HOLE_MINUTES = 60
 
 
-@dataclass
-class Position:
-    """All that a replay needs in order to resume."""
+@dataclass(slots=True)
+class Replay:
+    signal: Signal
+    fresh_until: float
+    last_close: float  # before publication
+    follow_ups: list[FollowUp]  # oldest first. Each is obeyed from the minute after it.
+    course: Course
 
-    next_minute: int
-    outcome: str = "open"
-    entry_minute: int | None = None
-    entry_price: float | None = None
-    exit_minute: int | None = None
-    exit_price: float | None = None
-    pnl_pct: float | None = None
-    liquidated: bool = False
+    def advance(self, candles: Candles) -> None:
+        """Go through the candles from the course's next minute on, as far as the first long hole."""
+        course, candles = self.course, candles.where(candles.possible())
+        missing_before = np.diff(candles.minutes, prepend=course.next_minute - 1) - 1
+        candles = Candles(candles.table[:, : first_true(missing_before > MAX_HOLE_MINUTES)])
+        if not len(candles):
+            return
+        course.next_minute = int(candles.minutes[-1]) + 1
+        if course.entry_minute is None:
+            self._enter(candles)
+        if course.entry_minute and course.entry_price:
+            self._hold(candles.between(course.entry_minute, math.inf), course.entry_minute, course.entry_price)
 
+    def _enter(self, candles: Candles) -> None:
+        signal, course = self.signal, self.course
+        chances = [(math.ceil(self.fresh_until / 60) - 1, "no_fill")]  # each is the last minute, and why
+        chances += [(minute_of(said.at), "taken_back") for said in self.follow_ups[:1]]
+        if hit := first_hit(signal, course.last_close, candles):
+            chances.append((hit.minute, hit.cause))
+        last_chance, why_missed = min(chances)
+        course.last_close = candles.last_close
 
-def pnl_pct(side: int, entry: float, exit_price: float) -> float:
-    ratio = exit_price * (1 - SLIPPAGE * side) / (entry * (1 + SLIPPAGE * side))
-    return 100 * side * (ratio - 1) - 100 * FEE * (1 + ratio)
+        candles = candles.between(minute_of(signal.published_at) + 1, last_chance + 1)
+        low, high = signal.entry_from or 0, signal.entry_to or math.inf
+        index = first_true((candles.lows <= high) & (candles.highs >= low))
+        if index < len(candles):
+            last_chance, price = int(candles.minutes[index]), min(max(float(candles.opens[index]), low), high)
+            if signal.side * signal.stoploss < signal.side * price < signal.side * signal.targets[0]:
+                course.entry_minute, course.entry_price = last_chance, price
+                return
+            why_missed = "stop_hit" if signal.side * (price - signal.stoploss) <= 0 else "target_hit"
+        if course.next_minute > last_chance:
+            course.missed, course.next_minute = why_missed, last_chance + 1
 
+    def _hold(self, candles: Candles, entry_minute: int, entry: float) -> None:
+        # A SHORT's prices are negated, so that up is good for both directions.
+        signal, course, minutes, side = self.signal, self.course, candles.minutes, self.signal.side
+        best, worst = (prices * side for prices in (candles.highs, candles.lows)[::side])
+        for target in signal.targets[len(course.target_minutes) :]:
+            if (index := first_true((best >= target * side) & (minutes > entry_minute))) < len(minutes):
+                course.target_minutes.append(int(minutes[index]))
+        if signal.leverage and course.liquidation_minute is None:
+            index = first_true(worst <= liquidation_price(signal, entry) * side)
+            course.liquidation_minute = int(minutes[index]) if index < len(minutes) else None
+        for move_stop in STOP_MOVES:
+            if move_stop not in course.endings:
+                stops = self._stops(minutes, move_stop, entry)
+                if ending := self._ending(candles, entry_minute, stops, first_true(worst <= stops)):
+                    course.endings[move_stop] = ending
+        if course.is_over:
+            course.next_minute = course.endings["never"].minute + 1
 
-def advance(trade: Position, signal: Signal, fresh_until: float, candles: Candles) -> None:
-    """Move the trade through the candles from its next minute on, as far as the first long hole."""
-    table = candles.table[:, candles.possible()]
-    missing_before = np.diff(table[0], prepend=trade.next_minute - 1) - 1
-    table = table[:, : first_true(missing_before > MAX_HOLE_MINUTES)]
-    if not table.size:
-        return
-    trade.next_minute = int(table[0, -1]) + 1
-    if trade.entry_price is None:
-        table = table[:, _enter(trade, signal, fresh_until, table) :]
-    if trade.entry_price and trade.entry_minute and table.size:
-        _hold(trade, signal, table, trade.entry_minute, trade.entry_price)
+    def _stops(self, minutes: Array, move_stop: str, entry: float) -> Array:
+        """The stop in each minute, negated for a SHORT. The plan and the channel both move it, and only tighter."""
+        signal, posted = self.signal, self.signal.stoploss
+        moves = [(minute_of(said.at), said.moved_stop(signal, self.last_close, posted)) for said in self.follow_ups]
+        # Even shares leave at every target, so they have a step for each.
+        for minute, step in zip(
+            self.course.target_minutes, Plan("even", move_stop).exits(signal.targets), strict=False
+        ):
+            moves.append((minute, entry if step.then_stop == "entry" else step.then_stop or posted))
+        stops = np.full(len(minutes), float(posted * signal.side))
+        for minute, price in moves:
+            stops[(minutes > minute) & (stops < price * signal.side)] = price * signal.side
+        return stops
 
-
-def _enter(trade: Position, signal: Signal, fresh_until: float, table: Array) -> int:
-    """Return the index of the entry candle."""
-    minutes, opens, highs, lows = table[:4]
-    low, high = signal.entry_from or 0, signal.entry_to or np.inf
-    index = first_true((lows <= high) & (highs >= low) & (minutes * 60 < fresh_until))
-    if index == len(minutes):
-        if trade.next_minute * 60 >= fresh_until:
-            trade.outcome = "missed"
-        return index
-    price = min(max(float(opens[index]), low), high)
-    if signal.side * signal.stoploss < signal.side * price < signal.side * _exit_target(signal):
-        trade.entry_minute, trade.entry_price = int(minutes[index]), price
-    else:
-        trade.outcome = "missed"
-    return index
-
-
-def _hold(trade: Position, signal: Signal, table: Array, entry_minute: int, entry_price: float) -> None:
-    # A SHORT's prices are negated, so that up is good for both directions.
-    side, minutes = signal.side, table[0]
-    opens, highs, lows, closes = table[1:5] * side
-    best, worst = (highs, lows) if side > 0 else (lows, highs)
-    stop, target = signal.stoploss * side, _exit_target(signal) * side
-
-    stopped = first_true(worst <= stop)
-    reached = first_true((best >= target) & (minutes > entry_minute))
-    index = min(stopped, reached, first_true(minutes >= entry_minute + TIMEOUT_MINUTES - 1))
-    lowest = worst[: index + 1].min()
-    if index < len(minutes):
-        if index == stopped:
-            trade.outcome, price = "stop", min(stop, opens[index]) if minutes[index] > entry_minute else stop
-            lowest = price  # what the candle did after the exit is not this trade's
-        else:
-            trade.outcome, price = ("target", target) if index == reached else ("timeout", closes[index])
-        trade.exit_minute, trade.exit_price = int(minutes[index]), float(price * side)
-        trade.pnl_pct = pnl_pct(side, entry_price, trade.exit_price)
-    if signal.leverage and (entry_price * side - lowest) * signal.leverage >= entry_price:
-        trade.liquidated = True
-
-
-def _exit_target(signal: Signal) -> float:
-    return signal.targets[:EXIT_TARGET][-1]
+    def _ending(self, candles: Candles, entry_minute: int, stops: Array, stopped: int) -> Ending | None:
+        """In one candle a close comes first, at the open; then the stop, the targets and the time limit."""
+        signal, minutes, reached = self.signal, candles.minutes, self.course.target_minutes
+        closed_at = next((minute_of(said.at) for said in self.follow_ups if said.action == "close"), math.inf)
+        indexes = {
+            "closed": first_true(minutes > closed_at),
+            "stop": stopped,
+            "target": first_true(minutes >= (reached[-1] if len(reached) == len(signal.targets) else math.inf)),
+            "timeout": first_true(minutes >= entry_minute + TIMEOUT_MINUTES - 1),
+        }
+        outcome, index = min(indexes.items(), key=lambda item: item[1])
+        if index == len(minutes):
+            return None
+        minute, opened = int(minutes[index]), candles.opens[index]
+        stop = min(stops[index], opened * signal.side) if minute > entry_minute else stops[index]
+        price = {
+            "closed": opened,
+            "stop": stop * signal.side,
+            "target": signal.targets[-1],
+            "timeout": candles.closes[index],
+        }[outcome]
+        last_counted = minute - 1 if outcome in ("closed", "stop") else minute
+        return Ending(outcome, minute, float(price), sum(each <= last_counted for each in reached))

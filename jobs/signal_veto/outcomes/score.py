@@ -3,83 +3,87 @@
 import time
 from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field, fields
-from sqlite3 import Row
-from typing import NamedTuple
+from dataclasses import dataclass, field
 
 from signal_veto.domain.candles import FINAL_AFTER_MINUTES
-from signal_veto.domain.signal import Signal
-from signal_veto.domain.times import from_iso, iso, minute_of
+from signal_veto.domain.plan import Plan
+from signal_veto.domain.times import iso, minute_of
+from signal_veto.domain.trade import Course
 from signal_veto.market.source import Source, Span, find_source
-from signal_veto.outcomes.replay import MAX_HOLE_MINUTES, Position, advance
-from signal_veto.store import trades
+from signal_veto.outcomes.replay import MAX_HOLE_MINUTES, Replay
+from signal_veto.store import life, trades
 from signal_veto.store.database import Database
-from signal_veto.store.verdicts import signal_of
+from signal_veto.store.trades import Scored
 
 BATCH_SIZE = 500
 STEP_MINUTES = 1000
 
 
-class _Replay(NamedTuple):
-    seq: int
-    signal: Signal
-    fresh_until: float
-    trade: Position
-
-
 @dataclass
 class Stalls:
-    """Why trades are still open, other than that they have not ended, with how many each cause holds."""
+    """Why replays could not go on, with how many each cause holds."""
 
     outages: Counter[str] = field(default_factory=Counter)
     gaps: Counter[str] = field(default_factory=Counter)
 
 
-def score(db: Database, sources: Sequence[Source], seqs: list[int], progress: Callable[[int], None]) -> Stalls:
-    stalls = Stalls()
-    for start in range(0, len(seqs), BATCH_SIZE):
-        batch = seqs[start : start + BATCH_SIZE]
-        by_source = defaultdict(list)
-        for row in trades.to_replay(db, batch):
-            by_source[row["source"], row["market"]].append(_resume(row))
-        for (name, market), replays in by_source.items():
-            if source := find_source(sources, name, market):
-                _run(source, replays, stalls, progress)
-            else:
-                stalls.outages[f"{name} is no longer in VETO_SOURCES"] += len(replays)
-            trades.save(db, [vars(replay.trade) | {"seq": replay.seq} for replay in replays])
-    return stalls
+class Scoring:
+    def __init__(self, db: Database, sources: Sequence[Source], progress: Callable[[int], None]) -> None:
+        self._db, self._sources, self._progress = db, sources, progress
+        self._stalls = Stalls()
 
+    def score(self, seqs: list[int], plan: Plan) -> Stalls:
+        for start in range(0, len(seqs), BATCH_SIZE):
+            batch = seqs[start : start + BATCH_SIZE]
+            by_source = defaultdict(list)
+            for each in trades.select(self._db, f"seq IN ({', '.join('?' * len(batch))})", *batch):
+                by_source[each.source, each.market].append(each)
+            for (name, market), group in by_source.items():
+                self._replay(group, find_source(self._sources, name, market))
+                trades.save(self._db, group, plan)
+        return self._stalls
 
-def _resume(row: Row) -> _Replay:
-    signal = signal_of(row)
-    trade = Position(minute_of(signal.published_at) + 1)
-    if row["outcome"]:
-        trade = Position(*(row[column.name] for column in fields(Position)))
-    return _Replay(row["seq"], signal, from_iso(row["fresh_until"]), trade)
+    def _replay(self, group: list[Scored], source: Source | None) -> None:
+        horizon = minute_of(time.time()) - FINAL_AFTER_MINUTES
+        follow_ups = life.follow_ups_of(self._db, [each.signal_id for each in group], only_scored=True)
+        replays = []
+        for each in group:
+            each.course, each.stall = each.course or Course(minute_of(each.signal.published_at), each.last_close), None
+            replay = Replay(each.signal, each.fresh_until, each.last_close, follow_ups[each.signal_id], each.course)
+            replays.append((each, replay))
+        going = [pair for pair in replays if _has_more(pair[1].course, horizon)]
+        self._progress(len(replays) - len(going))
+        while going and source:
+            going = self._step(going, source, horizon)
+        for each, _ in going:
+            self._stall(each, f"{each.source} is no longer in VETO_SOURCES", is_outage=True)
+        for each, replay in replays:
+            each.obeyed = sum(said.at < replay.course.next_minute * 60 for said in replay.follow_ups)
 
-
-def _run(source: Source, replays: list[_Replay], stalls: Stalls, progress: Callable[[int], None]) -> None:
-    horizon = minute_of(time.time()) - FINAL_AFTER_MINUTES
-    going = [replay for replay in replays if replay.trade.next_minute < horizon]
-    progress(len(replays) - len(going))
-    while going:
+    def _step(self, going: list[tuple[Scored, Replay]], source: Source, horizon: int) -> list[tuple[Scored, Replay]]:
+        """Return those that can take another step."""
         spans = [
-            Span(signal.symbol, trade.next_minute, min(trade.next_minute + STEP_MINUTES, horizon))
-            for _, signal, _, trade in going
+            Span(each.signal.symbol, replay.course.next_minute, min(replay.course.next_minute + STEP_MINUTES, horizon))
+            for each, replay in going
         ]
         still_going = []
-        for replay, span, answer in zip(going, spans, source.load(spans), strict=True):
-            trade = replay.trade
-            advance(trade, replay.signal, replay.fresh_until, answer.candles)
-            if trade.outcome != "open" or trade.next_minute == horizon:
+        for (each, replay), span, answer in zip(going, spans, source.load(spans), strict=True):
+            replay.advance(answer.candles)
+            if not _has_more(replay.course, horizon):
                 continue
             if answer.hold:
-                # A folder of files that ends is not an outage.
-                (stalls.gaps if source.name == "files" else stalls.outages)[answer.hold.reason] += 1
-            elif trade.next_minute > span.start:
-                still_going.append(replay)
+                self._stall(each, answer.hold.reason, is_outage=source.name != "files")  # a folder just ends
+            elif replay.course.next_minute > span.start:
+                still_going.append((each, replay))
             elif span.end - span.start > MAX_HOLE_MINUTES:
-                stalls.gaps[f"{source.name} has no {span.symbol} candles in the hour from {iso(span.start * 60)}"] += 1
-        progress(len(going) - len(still_going))
-        going = still_going
+                self._stall(each, f"{source.name} has no {span.symbol} candles in the hour from {iso(span.start * 60)}")
+        self._progress(len(going) - len(still_going))
+        return still_going
+
+    def _stall(self, each: Scored, cause: str, is_outage: bool = False) -> None:
+        each.stall = cause
+        (self._stalls.outages if is_outage else self._stalls.gaps)[cause] += 1
+
+
+def _has_more(course: Course, horizon: int) -> bool:
+    return not course.is_over and course.next_minute < horizon

@@ -1,38 +1,116 @@
-"""Replays of verdicts: those still to do, and the finished ones."""
+"""The verdicts that are scored, each with its replay so far."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
+from dataclasses import dataclass
 from sqlite3 import Row
+from typing import Any
 
+from signal_veto.domain.fast_json import from_json, to_json
+from signal_veto.domain.plan import Plan
+from signal_veto.domain.signal import Signal
+from signal_veto.domain.times import from_iso
+from signal_veto.domain.trade import OUTCOMES, Course, Ending, Trade, settle
 from signal_veto.store.database import Database, transaction
+from signal_veto.store.verdicts import signal_of
 
-_CURRENT = "history LEFT JOIN trades USING (seq) WHERE scored"
+_SCORED = "history LEFT JOIN trades USING (seq) WHERE scored"
+# A follow-up that is dated within the candles that have been replayed, and came since, calls for a new replay.
+_IS_TRUE = """obeyed = (SELECT count(*) FROM follow_ups
+                        WHERE signal_id = history.signal_id AND follow_ups.scored AND at < next_minute * 60)"""
 
 
-def unfinished(db: Database) -> list[int]:
+@dataclass(slots=True)
+class Scored:
+    seq: int
+    id: int
+    signal_id: int
+    channel: str
+    signal: Signal
+    fresh_until: float
+    was_followed: bool
+    metric: float  # the one that decides its direction
+    sure_level: str
+    is_reviewed: bool
+    source: str
+    market: str | None
+    last_close: float
+    course: Course | None  # None if it is still to be replayed from the start
+    stall: str | None
+    obeyed: int
+
+
+def to_score(db: Database, plan: Plan) -> list[int]:
     """Their seqs, with those that need the same candles next to each other."""
-    query = f"SELECT seq FROM {_CURRENT} AND coalesce(outcome, 'open') = 'open' ORDER BY symbol, published_at"
-    return [row[0] for row in db.execute(query)]
+    query = f"""SELECT seq FROM {_SCORED} AND (is_over AND plan = ? AND {_IS_TRUE}) IS NOT 1
+                ORDER BY symbol, published_at"""
+    return [row[0] for row in db.execute(query, [plan.description])]
 
 
-def to_replay(db: Database, seqs: list[int]) -> list[Row]:
-    return db.execute(
-        f"""SELECT *, json_extract(audit, '$.source') AS source, json_extract(audit, '$.market') AS market
-            FROM {_CURRENT} AND seq IN ({", ".join("?" * len(seqs))})""",
-        seqs,
-    ).fetchall()
+def select(db: Database, condition: str, *values: object) -> list[Scored]:
+    """Oldest first. `condition` is SQL on the table history."""
+    rows = db.execute(
+        f"""SELECT seq, id, signal_id, channel, symbol, direction, targets, stoploss, entry_from, entry_to, leverage,
+                   published_at, fresh_until, action, avg_range_pct, momentum_24h_pct, sure_level, review,
+                   stall, obeyed, json_extract(audit, '$.source', '$.market', '$.window.lastClose') AS candles,
+                   CASE WHEN {_IS_TRUE} THEN course END AS course
+            FROM {_SCORED} AND {condition} ORDER BY published_at, id""",
+        values,
+    )
+    return list(map(_scored, rows))
 
 
-def save(db: Database, trades: Iterable[Mapping[str, object]]) -> None:
+def _scored(row: Row) -> Scored:
+    source, market, last_close = from_json(row["candles"])
+    course = Course(**from_json(row["course"])) if row["course"] else None
+    if course:
+        course.endings = {name: Ending(*ending) for name, ending in course.endings.items()}
+    return Scored(
+        seq=row["seq"],
+        id=row["id"],
+        signal_id=row["signal_id"],
+        channel=row["channel"],
+        signal=signal_of(row),
+        fresh_until=from_iso(row["fresh_until"]),
+        was_followed=row["action"] == "follow",
+        metric=row["avg_range_pct" if row["direction"] == "short" else "momentum_24h_pct"],
+        sure_level=row["sure_level"],
+        is_reviewed=row["review"] == "accepted",
+        source=source,
+        market=market,
+        last_close=last_close,
+        course=course,
+        stall=row["stall"],
+        obeyed=row["obeyed"],
+    )
+
+
+def save(db: Database, replayed: Iterable[Scored], plan: Plan) -> None:
+    columns = ("next_minute", *Trade._fields, "plan", "course", "is_over", "obeyed", "stall")
+    description = plan.description
+    rows = [
+        (each.seq, course.next_minute, *settle(course, each.signal, plan), description, to_json(course).decode(),
+         course.is_over, each.obeyed, each.stall)
+        for each in replayed if (course := each.course)
+    ]  # fmt: skip
     with transaction(db):
+        # A result from before courses were kept is not lost for want of candles.
         db.executemany(
-            """REPLACE INTO trades VALUES (:seq, :next_minute, :outcome, :entry_minute, :entry_price,
-                                           :exit_minute, :exit_price, :pnl_pct, :liquidated)""",
-            trades,
+            f"""INSERT INTO trades (seq, {", ".join(columns)}) VALUES (?{", ?" * len(columns)})
+                ON CONFLICT (seq) DO UPDATE SET {", ".join(f"{name} = excluded.{name}" for name in columns)}
+                WHERE course IS NOT NULL OR outcome = 'open' OR excluded.outcome <> 'open'""",
+            rows,
         )
 
 
 def outcome_counts(db: Database) -> dict[str, int]:
-    return dict(map(tuple, db.execute(f"SELECT coalesce(outcome, 'unscored'), count(*) FROM {_CURRENT} GROUP BY 1")))
+    counts = db.execute("SELECT outcome, count(*) FROM outcomes GROUP BY outcome")
+    return dict.fromkeys(OUTCOMES, 0) | dict(map(tuple, counts))
+
+
+def outcome_of(db: Database, row_id: int) -> dict[str, Any] | None:
+    """Its row of the view `outcomes`."""
+    row = db.execute("SELECT * FROM outcomes WHERE id = ?", [row_id]).fetchone()
+    return dict(row) if row else None
 
 
 def closed(db: Database) -> list[Row]:
@@ -40,5 +118,5 @@ def closed(db: Database) -> list[Row]:
     return db.execute(
         f"""SELECT channel, direction, action, rule, sure_level, review, avg_range_pct, momentum_24h_pct, outcome,
                    strftime('%s', published_at) / 60 AS published_minute, exit_minute, pnl_pct, liquidated
-            FROM {_CURRENT} AND pnl_pct IS NOT NULL ORDER BY exit_minute, seq"""
+            FROM {_SCORED} AND pnl_pct IS NOT NULL ORDER BY exit_minute, seq"""
     ).fetchall()

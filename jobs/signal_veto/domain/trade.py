@@ -1,0 +1,82 @@
+"""What the price did after a signal, and the trade that a plan makes of it."""
+
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from signal_veto.domain.plan import STOP_MOVES, Plan
+from signal_veto.domain.signal import Signal
+
+OUTCOMES = ("target", "stop", "closed", "timeout", "missed", "open")
+WHY_MISSED = {
+    "no_fill": "the price did not come into the entry zone in time",
+    "stop_hit": "the stop was reached first",
+    "target_hit": "the first target was reached first",
+    "taken_back": "it was cancelled or closed, or its stop was moved, first",
+}
+
+
+class Ending(NamedTuple):
+    """Of a position that is held for every target."""
+
+    outcome: str
+    minute: int
+    price: float
+    targets_hit: int
+
+
+@dataclass(slots=True)
+class Course:
+    """All that any plan needs to know of the candles, so that another plan needs none. A replay resumes from it."""
+
+    next_minute: int
+    last_close: float  # the one before next_minute, kept until the entry
+    missed: str | None = None  # one of WHY_MISSED
+    entry_minute: int | None = None
+    entry_price: float | None = None
+    target_minutes: list[int] = field(default_factory=list)
+    liquidation_minute: int | None = None
+    endings: dict[str, Ending] = field(default_factory=dict)  # for each way of moving the stop
+
+    @property
+    def is_over(self) -> bool:
+        return bool(self.missed) or len(self.endings) == len(STOP_MOVES)
+
+
+class Trade(NamedTuple):
+    outcome: str
+    entry_minute: int | None = None
+    entry_price: float | None = None
+    exit_minute: int | None = None
+    exit_price: float | None = None  # the weighted mean of its exits
+    pnl_pct: float | None = None
+    liquidated: bool = False
+    targets_hit: int = 0
+
+
+def liquidation_price(signal: Signal, entry: float) -> float:
+    return entry - signal.side * entry / (signal.leverage or 1)
+
+
+def settle(course: Course, signal: Signal, plan: Plan) -> Trade:
+    entry = course.entry_price
+    if entry is None:
+        return Trade("missed" if course.missed else "open")
+    shares, ending = plan.shares_of(len(signal.targets)), course.endings.get(plan.move_stop)
+    hit = min(len(shares), ending.targets_hit if ending else len(course.target_minutes))
+    if hit == len(shares):
+        ending = Ending("target", course.target_minutes[hit - 1], signal.targets[hit - 1], hit)
+    if not ending:
+        liquidated = course.liquidation_minute is not None
+        return Trade("open", course.entry_minute, entry, liquidated=liquidated, targets_hit=hit)
+    price = ending.price
+    for share, target in zip(shares[:hit], signal.targets, strict=False):
+        price += share * (target - ending.price)
+    result, liquidated = plan.result_pct(signal.side, entry, price), _is_liquidated(course, signal, entry, ending)
+    return Trade(ending.outcome, course.entry_minute, entry, ending.minute, price, result, liquidated, hit)
+
+
+def _is_liquidated(course: Course, signal: Signal, entry: float, ending: Ending) -> bool:
+    if course.liquidation_minute == ending.minute and ending.outcome in ("stop", "closed"):
+        # What the candle did after the exit is not this trade's.
+        return signal.side * (ending.price - liquidation_price(signal, entry)) <= 0
+    return course.liquidation_minute is not None and course.liquidation_minute <= ending.minute
