@@ -105,7 +105,7 @@ def test_a_later_close_changes_a_result_but_a_channels_edit_or_deletion_does_not
     job.run("score")
     job.post(1, "#BTC long, TP 101 102 103, SL 99.5", published_at=(T + 9) * 60)
     job.post(2, None, deleted=1, published_at=(T + 9) * 60)
-    job.post(4, "Close this trade now", reply_to=3, published_at=(T + 9) * 60)
+    job.sql("INSERT INTO follow_ups VALUES (3, ?, 'close', NULL, 1)", (T + 9) * 60)
     job.run("tick", "--drain")
     job.run("score")
     assert [
