@@ -1,87 +1,129 @@
 """Finding a post's symbol."""
 
 import re
-from collections.abc import Iterator, Sequence
-from contextlib import suppress
+from collections.abc import Iterator
+from enum import IntEnum
 
 from signal_veto.domain.symbols import read_symbol, split_symbol
-from signal_veto.posts.sections import Line
-from signal_veto.posts.vocabulary import SIDES
+from signal_veto.posts.kinds import LEVELS, PROSE_WORDS, SIDES, Kind, Line, Token, unknown_words
+from signal_veto.posts.vocabulary import phrase_at
 
-_CHANNEL_WORDS = """
-    signal signals vip free premium new alert update futures future spot scalp scalping swing trade trading setup set
-    crypto usdt usd usdc perp perpetual regular
-    type direction side position open opening now call idea gem mode exchange exchanges strong go going my we i is it
-    limit market zone term daily intraday midterm quick risky high low ai dyor nfa leverage margin order up and or at
-    to in on for the this here from again day analysis action risk
-    area range entry price level point loss close candle above below between around only over under with use
-"""
-_EXCHANGES = {"binance", "bybit", "okx", "bingx", "mexc", "bitget", "kucoin", "kraken", "gate", "huobi", "coinbase"}
-_NOT_COINS = _EXCHANGES.union(_CHANNEL_WORDS.split())
-_FULL_NAMES = {"bitcoin": "BTC", "биткоин": "BTC", "ethereum": "ETH", "эфир": "ETH", "solana": "SOL"}
-_BELOW = {"tag": "faint", "cash": "faint", "pair": "pair below"}
-_NAMES = {"pair", "tag", "word", "filler", "aside"}  # NEAR and ID are coins too
+_WORDS_AND_COINS = {"NEAR", "MOVE", "NOT", "TAKE", "THE", "ID", "ONE", "T", "A", "SUPER", "BIG", "HIGH", "SAFE", "SOON"}
+_CANDIDATES = {Kind.PAIR, Kind.TAG, Kind.NAME, Kind.WORD}
+_PASSED_OVER = {Kind.COLON, Kind.DASH, Kind.COMMA, Kind.TICK, Kind.CUE, Kind.TIMES, Kind.BRACKET, Kind.END_BRACKET}
+_PASSED_OVER |= {Kind.FILLER, Kind.JARGON, Kind.PLACE, Kind.MARKET, Kind.STRIKE}  # "BTC scalp short"
+_MULTIPLIED = re.compile(r"(?:([0-9]{4,7}) (?!/))?[#$]?(.+)")
+_TICKER = re.compile(r"[a-zA-Z1]{1,15}")
 
 
-def symbols_in(lines: Sequence[Line]) -> list[str]:
-    """The symbols with the best claim to be the post's. More than one means that it cannot be told."""
-    claims: dict[str, set[str]] = {}
-    in_heading, has_coin_label = True, any(line[0].kind == "coin" for line in lines)
-    for line in lines:
-        kinds = {token.kind for token in line}
-        if not kinds.isdisjoint(_NAMES):
-            for text, claim in _claims(line):
-                # Below the prices, a tag is as likely to be the channel's own, and a pair only a remark.
-                if claim != "capitals" or (in_heading and not has_coin_label):
-                    with suppress(ValueError):
-                        claims.setdefault(read_symbol(text), set()).add(
-                            claim if in_heading else _BELOW.get(claim, claim)
-                        )
-        in_heading = in_heading and not ("number" in kinds and kinds & {"entry", "target", "stop"})
-    if pairs := [symbol for symbol, made in claims.items() if "pair" in made]:
-        coins = {split_symbol(pair)[0] for pair in pairs}
-        rivals = [symbol for symbol, made in claims.items() if "cash" in made or {"tag", "beside"} <= made]
-        return pairs + [symbol for symbol in rivals if not any(symbol.startswith(coin) for coin in coins)]
-    for wanted in ({"named"}, {"tag", "beside"}, {"faint", "beside"}):
-        if found := [symbol for symbol, made in claims.items() if wanted <= made]:
-            return found
-    return [symbol for symbol, made in claims.items() if made & {"tag", "beside", "pair below"}] or list(claims)
+class Claim(IntEnum):
+    """How sure it is that a word is the post's coin."""
+
+    FAINT = 1  # in capitals, or a tag under the prices
+    ALONE = 2  # the only unknown word of a line, or a tag within a sentence
+    MARKED = 3  # a tag, or a word beside the side
+    SURE = 4  # a pair, the word after "coin:", or a tag beside the side
 
 
-def _is_jargon(text: str) -> bool:
-    return text.lstrip("#").lower() in _NOT_COINS  # but $AI is a coin
+def coins_in(lines: list[Line], first_price: int) -> list[Token]:
+    """The words with the best claim. Those above the first price count for more."""
+    claims = [
+        (claim if token.start < first_price else min(claim, Claim.ALONE if claim is Claim.SURE else Claim.FAINT), token)
+        for line in lines
+        for claim, token in _claims(line)
+        if token.start < first_price or token.kind in (Kind.PAIR, Kind.TAG) or claim >= Claim.MARKED
+    ]
+    best = max((claim for claim, _ in claims), default=None)
+    return [token for claim, token in claims if claim == best]
 
 
-def _matters(kind: str, text: str) -> bool:
-    """What does not is passed over, so that in "BTC scalp short" the coin stands beside its side."""
-    is_punctuation = kind in ("colon", "tick", "times", "cue", "bracket")
-    return not (is_punctuation or (kind in ("word", "tag") and _is_jargon(text)))
+def symbols_of(coins: list[Token], text: str) -> list[str]:
+    """More than one means that it cannot be told."""
+    if len(coins) == 1:
+        return [symbol] if (symbol := _symbol(coins[0], text)) else []
+    pairs = [_symbol(token, text) for token in coins if token.kind is Kind.PAIR]
+    paired = {split_symbol(pair)[0] + "USDT" for pair in pairs}  # $SOL beside SOL/USDC is no second coin
+    others = [symbol for token in coins if (symbol := _symbol(token, text)) not in paired]
+    return list(filter(None, dict.fromkeys(pairs + others)))
 
 
-def _claims(line: Line) -> Iterator[tuple[str, str]]:
-    line = [token for token in line if _matters(*token)]
-    lone_word = sum(token.kind == "word" for token in line) == 1
-    for index, (kind, text) in enumerate(line):
-        bare = text.lstrip("#$")
-        bare = _FULL_NAMES.get(bare.lower(), bare)
-        if kind != "pair" and not (kind in _NAMES and bare.isascii() and bare.isalnum() and not _is_jargon(text)):
+def _symbol(token: Token, text: str) -> str:
+    # The shape has look-alike letters put right, and the text has the digits.
+    typed = "".join([a if b == "1" else b for a, b in zip(text[token.span], token.shape, strict=True)])
+    multiplier, bare = _MULTIPLIED.findall(typed)[0]
+    bare = (multiplier if int(multiplier or 1) % 1000 == 0 else "") + bare
+    named = phrase_at(bare, 0) if token.kind is not Kind.PAIR else None
+    if named and named[0].coin and named[1] == len(bare):
+        return named[0].coin + "USDT"
+    try:
+        is_coin = typed[0] == "$" and token.kind is not Kind.PAIR and bare.upper() != "ETHBTC"  # $PUMPBTC is no pair
+        return read_symbol(f"{bare}/USDT" if is_coin else bare)
+    except ValueError:
+        return ""
+
+
+def is_ticker(token: Token) -> bool:
+    """Whether it is written as a coin would be."""
+    is_word = token.kind is Kind.WORD or token.shape in _WORDS_AND_COINS
+    return token.kind in (Kind.PAIR, Kind.TAG, Kind.NAME) or (is_word and _could_be(token) and token.shape.isupper())
+
+
+def _could_be(token: Token) -> bool:
+    if token.kind in (Kind.PAIR, Kind.TAG):
+        named = phrase_at(re.sub(r"(?i)^[#$]|\W?usdt$", "", token.shape) + " ", 0)
+        is_word = named and named[1] >= len(token.shape) - (5 if token.kind is Kind.PAIR else 1)
+        if named and is_word and token.shape[0] != "$" and token.shape[1:] not in _WORDS_AND_COINS:
+            return token.kind is Kind.PAIR or named[0].kind in (Kind.NAME, Kind.UNIT)  # not #SIGNAL
+        return True
+    return token.kind is Kind.NAME or bool(
+        _TICKER.fullmatch(token.shape) and not re.fullmatch("[HMDW]11?", token.shape)
+    )
+
+
+def _claims(whole: Line) -> Iterator[tuple[Claim, Token]]:
+    authors = {token.end + gap for token in whole if token.kind is Kind.AUTHOR for gap in (0, 1)}
+    line = [t for t in whole if t.kind not in _PASSED_OVER or t.shape.upper() in _WORDS_AND_COINS]
+    is_prose = unknown_words(whole) >= PROSE_WORDS
+    has_side = not is_prose and any(token.kind in SIDES for token in line)
+    latin = [token for token in line if token.kind in (Kind.WORD, Kind.NAME) and token.shape.isascii()]
+    for index, token in enumerate(line):
+        beside = any(each.kind in SIDES for each in line[max(0, index - 1) : index + 2])
+        if token.start in authors and token.shape[0] == "#":
             continue
-        before = line[index - 1] if index else None
-        after = line[index + 1] if index + 1 < len(line) else None
-        if before and re.fullmatch("10{3,}", before.text):
-            bare = before.text + bare  # 1000 PEPE is not PEPE
-        marked = kind == "tag" or text.isupper()
-        if kind == "pair":
-            if bare.lower().removesuffix("usdt") not in _EXCHANGES:
-                yield bare, "pair"
-        elif marked or (kind == "word" and lone_word and index < 2 and (len(bare) < 6 or bare.islower())):
-            if before and before.kind == line[0].kind == "coin" and index < 3:
-                yield bare, "named"
-            if any(token and token.kind in SIDES for token in (before, after)) or (after and after.text == "USDT"):
-                yield bare, "beside"
-            if text[0] == "$" and index == 0:
-                yield bare, "cash"
-            if kind == "tag":
-                yield bare, "faint" if bare.istitle() and len(bare) > 1 else "tag"
-            elif marked and (kind == "word" or text == "NEAR"):
-                yield bare, "capitals"
+        if token.kind in _CANDIDATES and _could_be(token):
+            is_named = index == 1 and line[0].kind is Kind.COIN and not is_prose
+            is_first_tag = token.kind is Kind.TAG and token.shape[0] == "$" and has_side
+            is_lone = (latin == [token] or token.kind is Kind.NAME) and index < 3 and line[0].kind not in LEVELS
+            if claim := Claim.SURE if is_named or is_first_tag else _claim(token, beside, is_prose, is_lone):
+                yield claim, _with_multiplier(line[0], token) if index == 1 else token
+        elif token.shape == "$1" and sum(each.kind is Kind.NUMBER for each in line) == 1 and line[0].kind not in LEVELS:
+            yield Claim.ALONE if beside else Claim.FAINT, token  # the coin called 4
+        elif token.shape.upper() in _WORDS_AND_COINS and _is_named_like_a_word(token, index, beside, len(line)):
+            yield Claim.FAINT, token
+
+
+def _is_named_like_a_word(token: Token, index: int, beside: bool, length: int) -> bool:
+    """The coin of "Near long" and "short NOT", but not of "a long"."""
+    if token.shape.isupper() and len(token.shape) > 1:
+        return beside or (index == 0 and (length == 1 or token.shape == "NEAR"))
+    return index == 0 and (beside or length == 1) and (len(token.shape) > 3 or token.shape == "T")
+
+
+def _with_multiplier(before: Token, coin: Token) -> Token:
+    """1000 PEPE is not PEPE."""
+    is_multiplied = before.shape in ("1111", "11111", "1111111") and before.end + 1 == coin.start
+    return Token(coin.kind, f"{before.shape} {coin.shape}", before.start) if is_multiplied else coin
+
+
+def _claim(token: Token, beside: bool, is_prose: bool, is_lone: bool) -> Claim | None:
+    if token.kind is Kind.PAIR or (token.kind is Kind.TAG and beside):
+        return Claim.SURE
+    if token.kind is Kind.TAG:
+        if token.shape[0] == "#" and (len(token.shape) == 2 or token.shape[1:].istitle() or not token.shape.isascii()):
+            return Claim.FAINT
+        return Claim.ALONE if is_prose else Claim.MARKED
+    if beside and (is_lone or is_ticker(token)):
+        return Claim.MARKED
+    if is_lone:
+        return Claim.ALONE if is_ticker(token) or not token.shape.istitle() else Claim.FAINT
+    return Claim.FAINT if is_ticker(token) else None

@@ -2,123 +2,161 @@
 
 import re
 from itertools import pairwise, product
+from math import log
+from statistics import median
 from typing import NamedTuple
 
-from signal_veto.domain.prices import MAX_TARGETS, price_readings
+from signal_veto.domain.prices import MAX_DISTANCE, MAX_TARGETS, are_near, price_readings
 from signal_veto.domain.signal import BadSignal
 from signal_veto.domain.text import clip
+from signal_veto.posts.numbering import without_list_numbers
 
 Prices = tuple[str, ...]
 
-_ANOTHER_WAY = re.compile(r"[ ,]|\|\d\d?\|")
-COUNT = re.compile(r"\d|1[0-5]")
-_MAX_SPREAD = 8  # from the stop to any other price
+_ANOTHER_WAY = re.compile(r"[ ,]|(?:^|;)1;")
+_K_AS_POINT = re.compile(r"(?<![\d.,])(\d+)[kк](\d+)", re.IGNORECASE)
+_LOST_POINT = re.compile(r"0\d")
 
 
 class Levels(NamedTuple):
     direction: str
     entry: Prices  # lowest first
     targets: Prices
-    stop: str
+    stop: str | None
 
 
-def read_prices(entry: list[str], targets: list[str], stops: list[str], entry_is_labelled: bool) -> Levels:
-    if len(entry) + len(targets) + len(stops) > 3 * MAX_TARGETS:
-        raise BadSignal("it has too many prices")
-    try:
-        return _only_reading(entry, targets, stops, entry_is_labelled)
-    except BadSignal:
-        entry, targets, stops = _without_counts(entry, targets, stops)
-        if not (targets and stops):
-            raise
-    return _only_reading(entry, targets, stops, entry_is_labelled)
+class _Price(NamedTuple):
+    value: float
+    text: str
+    name: str
 
 
-def _without_counts(entry: list[str], targets: list[str], stops: list[str]) -> tuple[list[str], list[str], list[str]]:
-    """Without the small whole numbers that are nowhere near a price, as in "TP 2: close half" or "3 parts"."""
-    prices = [number for number in (*entry, *targets, *stops) if not COUNT.fullmatch(number)]
+def written_out(number: str, before: str = "", after: str = "") -> str:
+    """A price without its shorthand. `before` and `after` are the prices joined to it by a dash.
 
-    def kept(numbers: list[str]) -> list[str]:
-        return [number for number in numbers if number in prices or any(is_near(number, each, 1.5) for each in prices)]
-
-    return kept(entry), kept(targets), kept(stops)
-
-
-def _only_reading(entry: list[str], targets: list[str], stops: list[str], entry_is_labelled: bool) -> Levels:
-    commas_separate = "," not in stops[0]
-    entries = _ways(entry, commas_separate)
-    if not entry_is_labelled and not any(is_near(price, stops[-1], 3) for way in entries for price in way):
-        entries = [()]  # as in "LONG for 950$": an amount, not a price
-    readings, faults = set(), []
-    for zone, goals, stop in product(entries, _ways(targets, commas_separate), _ways(stops, commas_separate=False)):
-        for stop_value in price_readings(stop[0]) or (1.0,):
-            try:
-                readings.add(_ordered(zone, goals, stop, stop_value))
-            except BadSignal as fault:
-                faults.append(fault)
-    if len(readings) > 1:
-        raise BadSignal("its prices can be read in more than one way")
-    if not readings:
-        raise faults[-1]
-    return readings.pop()
-
-
-def _ways(numbers: list[str], commas_separate: bool) -> list[Prices]:
-    """With and without list numbers, and with spaces and commas inside prices or between them."""
-    if not _ANOTHER_WAY.search("|".join(["", *numbers, ""])):
-        return [tuple(numbers)]
-    split = tuple(part for number in numbers for part in _split(number, commas_separate))
-    ways = [split, tuple(numbers)]
-    return list(dict.fromkeys([*ways, *map(_without_list_numbers, ways)]))
-
-
-def _split(number: str, commas_separate: bool) -> list[str]:
-    if " " in number:
-        return number.split()
-    parts = number.split(",")
-    if len(parts) > 1 and (not price_readings(number) or (commas_separate and is_near(parts[0], parts[-1], 1.5))):
-        return parts
-    return [number]
-
-
-def _without_list_numbers(numbers: Prices) -> Prices:
-    prices: list[str] = []
-    rest = iter(numbers)
-    for number in rest:
-        prices.append(next(rest, number) if number == str(len(prices) + 1) else number)
-    return tuple(prices)
+    96k4 is 96.4k, the 60 of 60-61k is 60k, and the 350 of 64200-350 is 64350.
+    """
+    number = _K_AS_POINT.sub(r"\1.\2k", number.lstrip("$"))
+    if after[-1:] in ("k", "K", "к") and number[-1].isdigit() and is_near(number + "k", after, 1.5):
+        return number + "k"
+    if number.isdigit() and len(number) < len(before) - 1 and before[-len(number) :].isdigit():
+        whole = before[: -len(number)] + number
+        # 64900-100 could be 65100 too.
+        is_nearest = abs(int(number) - int(before[-len(number) :])) <= 0.7 * 10 ** len(number)
+        if is_nearest and is_near(whole, before, 1.01) and not is_near(number, before, MAX_DISTANCE):
+            return whole
+    return number
 
 
 def is_near(one: str, other: str, factor: float) -> bool:
     return any(1 / factor < a / b < factor for a in price_readings(one) for b in price_readings(other))
 
 
-def _ordered(entry: Prices, targets: Prices, stops: Prices, stop: float) -> Levels:
-    """The reading, if the prices stand in an order that a trade can have."""
-    if len(set(map(price_readings, stops))) > 1:
+def read_levels(entry: Prices, targets: Prices, stops: Prices, direction: str | None) -> Levels:
+    """Raises BadSignal, with the price that is wrong."""
+    numbers = (*stops, *entry, *targets)
+    if len(numbers) > 3 * MAX_TARGETS:
+        raise BadSignal("it has too many prices")
+    scale = _scale(numbers)
+    if not _ANOTHER_WAY.search(";".join(numbers)):
+        return _ordered(entry, targets, stops, direction, scale)
+    commas_separate = not stops or "," not in stops[0]
+    ways = [_ways(entry, scale, commas_separate), _ways(targets, scale, commas_separate), _ways(stops, scale, False)]
+    readings, faults = set(), []
+    for zone, goals, stop in product(*ways):
+        try:
+            readings.add(_ordered(zone, goals, stop, direction, scale))
+        except BadSignal as fault:
+            faults.append(fault)
+    if len(readings) > 1:
+        one, other = ({*each.entry, *each.targets} for each in list(readings)[:2])
+        raise BadSignal(f"its prices can be read in more than one way: {clip(' / '.join(sorted(one ^ other)), 80)}")
+    if not readings:
+        raise faults[-1]
+    return readings.pop()
+
+
+def _scale(numbers: Prices) -> float:
+    """Roughly the trade's price, which shows whether 3,126 is three or three thousand."""
+    for number in numbers:
+        if len(readings := price_readings(number)) == 1 and len(number) > 1 and " " not in number:
+            return readings[0]
+    return next((readings[-1] for readings in map(price_readings, numbers) if readings), 1)
+
+
+def _ways(numbers: Prices, scale: float, commas_separate: bool) -> list[Prices]:
+    """With and without list numbers, and with commas inside prices or between them."""
+    spaced = [part for number in numbers for part in _at_spaces(number, scale)]
+    ways = [tuple(part for number in spaced for part in _at_commas(number, commas_separate, sure)) for sure in (0, 1)]
+    return list(dict.fromkeys([*ways, *map(without_list_numbers, ways)]))
+
+
+def _at_spaces(number: str, scale: float) -> list[str]:
+    is_one = " " not in number or any(are_near([reading], scale) for reading in price_readings(number))
+    return [number] if is_one else number.split()
+
+
+def _at_commas(number: str, commas_separate: bool, only_if_sure: int) -> list[str]:
+    parts = number.split(",")
+    could_be_two = commas_separate and len(parts) > 1 and is_near(parts[0], parts[-1], 1.5)
+    is_sure = not price_readings(number) or (could_be_two and len(parts[0]) > 3)  # nobody gives 92600 five decimals
+    return parts if is_sure or (could_be_two and not only_if_sure) else [number]
+
+
+def _price(text: str, name: str, scale: float) -> _Price:
+    readings = price_readings(text)
+    if not readings or _LOST_POINT.match(text):
+        raise BadSignal(f"its {name}, {clip(text, 40)}, is not a price")
+    value = readings[0] if len(readings) == 1 else min(readings, key=lambda reading: abs(log(reading / scale)))
+    return _Price(value, text, name)
+
+
+def _ordered(entry: Prices, targets: Prices, stops: Prices, direction: str | None, scale: float) -> Levels:
+    stop = [_price(text, "stop", scale) for text in stops]
+    if len(stop) > 1 and len({price.value for price in stop}) > 1:
         raise BadSignal(f"it has several stops: {clip(', '.join(stops), 80)}")
-    stop = _value(stops[0], stop)
-    goals = [_value(price, stop) for price in targets]
-    zone = sorted((_value(price, stop), price) for price in entry)
-    side = 1 if goals[0] > stop else -1
-    if any(side * (later - earlier) < 0 for earlier, later in pairwise(goals)) or goals[0] == stop:
-        raise BadSignal(f"its targets do not lead away from the stop, in order: {clip(', '.join(targets), 120)}")
-    if zone:
-        best, worst = (zone[0][0], zone[-1][0])[::side]
-        if not (side * stop < side * worst < side * goals[:3][-1] and side * best < side * goals[0]):
-            raise BadSignal(f"its entry, {clip(' - '.join(entry), 80)}, is not between the stop and the targets")
-        if side * best <= side * stop and not 0.9 < best / stop < 1.1:
-            raise BadSignal(f"its entry, {clip(' - '.join(entry), 80)}, reaches far past the stop")
-    edges = (zone[0][1], zone[-1][1]) if zone else ()
-    return Levels("long" if side > 0 else "short", edges, targets, stops[0])
+    zone = sorted([_price(text, "entry", scale) for text in entry])
+    goals = [_price(text, "target", scale) for text in targets]
+    prices = stop[:1] + zone + goals
+    if not direction:
+        if bool(stop) + bool(zone) + bool(goals) < 2:
+            raise BadSignal("it states no direction")
+        rises = (goals or zone)[0].value > (stop or zone)[0].value
+        direction = "long" if rises else "short"
+    side = 1 if direction == "long" else -1
+    if not _in_order(prices, side):
+        raise BadSignal(_fault(prices, side))
+    return Levels(direction, (zone[0].text, zone[-1].text) if zone else (), targets, stops[0] if stops else None)
 
 
-def _value(price: str, stop: float) -> float:
-    """Of a price's readings, the one that fits the stop."""
-    readings = price_readings(price)
-    if not readings or (price[0] == "0" and price[1:2].isdigit()):
-        raise BadSignal(f"{clip(price, 40)} is not a price")
-    for reading in readings:
-        if 1 / _MAX_SPREAD < reading / stop < _MAX_SPREAD:
-            return reading
-    raise BadSignal(f"{clip(price, 40)} is far from the other prices")
+def _in_order(prices: list[_Price], side: int) -> bool:
+    """The stop, the zone, then the targets. A wide zone may reach the second target, or a little past the stop."""
+    stop, zone, goals = ([side * p.value for p in prices if p.name == name] for name in ("stop", "entry", "target"))
+    best, worst = ([min(zone)], [max(zone)]) if zone else ([], [])
+    steps = stop + worst + goals[:3][-1:], best + goals[:1], stop + goals[:1]
+    neighbours = [*pairwise(stop + best + worst + goals), *pairwise(stop + goals[:1])]
+    return (
+        all(earlier < later for step in steps for earlier, later in pairwise(step))
+        and goals == sorted(goals)
+        and all(1 / MAX_DISTANCE < one / other < MAX_DISTANCE for one, other in neighbours)
+        and not (stop and zone and stop[0] - best[0] > 0.1 * abs(stop[0]))
+    )
+
+
+def _fault(prices: list[_Price], side: int) -> str:
+    """Blame the price without which the others are in order."""
+    said, other = ("LONG", "SHORT")[::side]
+    if _in_order(prices, -side):
+        return f"it says {said}, but its prices are those of a {other}"
+    suspects = [price for index, price in enumerate(prices) if _in_order(prices[:index] + prices[index + 1 :], side)]
+    firsts = {price.name: price for price in reversed(prices)}
+    middle = median(price.value for price in firsts.values())
+    far = [price for price in suspects or prices if not 1 / 3 < price.value / middle < 3]
+    if far and len(firsts) == 2 and far[0] in firsts.values():  # neither outvotes the other
+        return " and ".join(f"its {price.name}, {price.text}," for price in firsts.values()) + " are too far apart"
+    if far:
+        return f"its {far[0].name}, {far[0].text}, is far from the other prices"
+    named = " or ".join(f"its {price.name}, {price.text}," for price in suspects[:3])
+    if not named:
+        return f"its prices are out of order for a {said}: {clip(', '.join(f'{p.name} {p.text}' for p in prices), 160)}"
+    return f"{named} is out of order for a {said}"

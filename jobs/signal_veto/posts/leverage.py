@@ -1,48 +1,56 @@
 """Finding a post's leverage."""
 
-import re
-from collections.abc import Sequence
+from signal_veto.domain.signal import read_leverage
+from signal_veto.posts.kinds import LEVELS, SIDES, Kind, Line, Token, kinds_of
 
-from signal_veto.posts.sections import Line
-from signal_veto.posts.vocabulary import SIDES
+_BETWEEN = {Kind.LEVERAGE, Kind.COLON, Kind.DASH, Kind.FILLER, Kind.AND}
 
 
-def leverage_in(lines: Sequence[Line]) -> float | None:
-    """The top of what is asked for. A figure beside the word "leverage" beats a bare 20x."""
-    labelled: list[str] = []
-    bare: list[str] = []
+def leverage_figures(lines: list[Line]) -> list[Token]:
+    """Figures beside the word "leverage" beat a bare 20x."""
+    labelled: list[Token] = []
+    bare: list[Token] = []
     for index, line in enumerate(lines):
-        kinds = [token.kind for token in line]
-        if "leverage" in kinds:
-            alone = set(kinds) <= {"leverage", "colon"}
-            labelled += _labelled_figures([*line, *(lines[index + 1] if alone and index + 1 < len(lines) else ())])
-        elif "times" in kinds and "gain" not in kinds:
-            remarks = [token for token in line if token.kind == "word" and token.text.lower() != "max"]
-            advises = kinds[0] == "times" or any(token.text.lower() == "use" for token in line)
-            if (
-                not remarks
-                or advises
-                or SIDES.intersection(kinds)
-                or (len(remarks) < 3 and {"pair", "tag"}.intersection(kinds))
-            ):
-                bare += [token.text for token in line if token.kind == "times"]
-    figures = [float(figure.replace(",", ".")) for figure in re.findall(r"\d+(?:[.,]\d+)?", " ".join(labelled or bare))]
-    return max((figure for figure in figures if 1 <= figure <= 1000), default=None)
+        kinds = kinds_of(line)
+        if Kind.LEVERAGE in kinds:
+            is_alone = set(kinds) <= _BETWEEN and index + 1 < len(lines)
+            labelled += _labelled(line + lines[index + 1] if is_alone else line)
+        elif Kind.TIMES in kinds and _is_about_the_trade(kinds):
+            bare += [token for token in line if token.kind is Kind.TIMES and token.shape.count("1") < 7]
+    return labelled or bare
 
 
-def _labelled_figures(line: Line) -> list[str]:
+def top_leverage(figures: list[Token], text: str) -> float | None:
+    return max([top for token in figures if (top := read_leverage(text[token.span]))], default=None)
+
+
+def _is_about_the_trade(kinds: list[Kind]) -> bool:
+    """Unlike "a 100x gem" and "TP x2"."""
+    first = kinds.index(Kind.TIMES)
+    if (
+        Kind.GAIN in kinds
+        or Kind.PROSPECT in kinds
+        or (Kind.TARGET in kinds[:first] and Kind.NUMBER not in kinds[:first])
+    ):
+        return False
+    words = kinds.count(Kind.WORD)
+    names_it = not SIDES.keys().isdisjoint(kinds) or (words < 3 and (Kind.PAIR in kinds or Kind.TAG in kinds))
+    return not words or first == 0 or names_it
+
+
+def _labelled(line: Line) -> list[Token]:
     """The first run of figures, so not the 125x of "10x (the exchange allows 125x)"."""
-    kinds = [token.kind for token in line]
-    label = len(kinds) - 1 if kinds[-1] == "leverage" else kinds.index("leverage")
-    wanted = ("times",) if "times" in kinds else ("number", "ratio")
-    figures: list[str] = []
-    for kind, text in line[0 if "times" in kinds else label :]:
-        if kind in wanted:
-            figures.append(text)
-        elif kind not in ("leverage", "colon", "filler", "bracket") and (
-            figures or (kind != "word" and "times" not in kinds)
-        ):
+    kinds = kinds_of(line)
+    label = kinds.index(Kind.LEVERAGE)
+    wanted = (Kind.TIMES,) if Kind.TIMES in kinds else (Kind.NUMBER, Kind.RATIO)
+    figures: list[Token] = []
+    for token in line[0 if Kind.TIMES in kinds else label :]:
+        if token.kind in wanted:
+            figures.append(token)
+        elif token.kind not in _BETWEEN and (figures or (token.kind in LEVELS and Kind.TIMES not in kinds)):
             break
     # Or it stands before the word, as in "LONG, 20 leverage".
-    stands_before = label and line[label - 1].text.isdigit() and not {"target", "stop"}.intersection(kinds[:label])
-    return figures or ([line[label - 1].text] if stands_before else [])
+    stands_before = (
+        label and line[label - 1].shape in ("1", "11", "111") and not (label > 1 and kinds[label - 2] in LEVELS)
+    )
+    return figures or ([line[label - 1]] if stands_before else [])

@@ -1,136 +1,147 @@
-"""Reading a signal from a post, by keywords and the order of its prices."""
+"""Reading a post, by keywords and the order of its prices. What is not certain is refused."""
 
-from collections.abc import Sequence
+import re
 from typing import Any
 
+from signal_veto.domain.prices import price_readings
 from signal_veto.domain.signal import MAX_NOTE_LENGTH, BadSignal
 from signal_veto.domain.text import clip
-from signal_veto.posts.coins import symbols_in
-from signal_veto.posts.levels import COUNT, Levels, is_near, read_prices
-from signal_veto.posts.leverage import leverage_in
-from signal_veto.posts.notices import is_corrected, surely_a_result, tells_of_a_result
+from signal_veto.posts.coins import symbols_of
+from signal_veto.posts.fields import Field
+from signal_veto.posts.instructions import instruction_in
+from signal_veto.posts.kinds import Kind, kinds_of, unknown_words
+from signal_veto.posts.layout import Layout, layout_of
+from signal_veto.posts.levels import Levels, Prices, is_near, read_levels, written_out
+from signal_veto.posts.leverage import leverage_figures, top_leverage
 from signal_veto.posts.readings import Call, Reading, Refusal
-from signal_veto.posts.sections import Line, Sections, sort_numbers
-from signal_veto.posts.tokens import tokens_of
+from signal_veto.posts.tokens import cleaned, lines_of, shape_of
+
+
+def read(text: str, is_reply: bool = False) -> Reading:
+    """What the post is. `is_reply` lets a terse follow-up be read without a coin. Never raises."""
+    if len(text) > MAX_NOTE_LENGTH or len(text := cleaned(text)) > MAX_NOTE_LENGTH:
+        return Refusal(f"the post is longer than {MAX_NOTE_LENGTH:,} characters")
+    layout = layout_of(shape_of(text))
+    if layout.is_whole or layout.is_partial:
+        symbols = symbols_of(layout.coins, text)
+        if layout.afterthoughts and (order := instruction_in(layout.afterthoughts, text, is_reply=True)):
+            return order._replace(symbol=symbols[0] if len(symbols) == 1 else order.symbol)
+        if _stands_alone(layout, symbols, is_reply):
+            try:
+                return _call(layout, symbols, text)
+            except BadSignal as cause:
+                return Refusal(str(cause))
+    if (
+        layout.lacks_only_a_side
+        and (layout.has_entry_label or not is_reply)
+        and len(symbols_of(layout.coins, text)) == 1
+    ):
+        return Refusal("it states neither a direction nor an entry")
+    return instruction_in(layout.lines, text, is_reply) or _unknown_labels(layout, text)
+
+
+def leverage_of(text: str) -> float | None:
+    text = cleaned(text[:MAX_NOTE_LENGTH])
+    return top_leverage(leverage_figures(lines_of(shape_of(text))), text)
+
+
+def _stands_alone(layout: Layout, symbols: list[str], is_reply: bool) -> bool:
+    """A call that lacks a level may be a result notice, or a reply that adds to its signal."""
+    if layout.is_whole:
+        return bool(symbols or layout.states_an_entry or not is_reply)
+    if layout.ticked or layout.is_update:
+        return False
+    if is_reply:
+        return bool(symbols) and layout.states_an_entry and bool(layout.direction or len(layout.lines) > 1)
+    return bool(symbols or (layout.entry and layout.stop))
+
+
+def _call(layout: Layout, symbols: list[str], text: str) -> Call:
+    if len(symbols) != 1:
+        raise BadSignal(f"it names several coins: {clip(', '.join(symbols), 80)}" if symbols else "it names no coin")
+    if layout.is_update:
+        raise BadSignal("it is headed as an update, so it may repeat an earlier signal")
+    if layout.fault:
+        cause, token = layout.fault
+        raise BadSignal(cause.format(clip(text[token.span], 40)))
+    if layout.targets and (first := layout.targets[0].index) and int(text[first.span]) > 1:
+        raise BadSignal(f"its targets begin at number {text[first.span]}, so it may be a result notice")
+    entry, stop = _prices(layout.entry, text), _prices(layout.stop, text)
+    levels = read_levels(entry, _prices(_without_shares(layout.targets, text), text), stop, layout.direction)
+    if layout.strays:
+        _check_strays(layout, levels, text)
+    low, high = levels.entry or (None, None)
+    leverage = top_leverage(layout.leverage, text)
+    return Call(symbols[0], levels.direction, low, high, levels.targets, levels.stop, leverage, layout.ticked)
+
+
+def _prices(fields: list[Field], text: str) -> Prices:
+    prices: list[str] = []
+    for field in fields:
+        typed = [text[token.span] for token in field.numbers]
+        for index, token in enumerate(field.numbers):
+            is_joined = index and field.label is not Kind.TARGET and text[token.start - 1] == "-"
+            after = typed[index + 1] if index + 1 < len(typed) else ""
+            prices.append(written_out(typed[index], prices[-1] if is_joined else "", after))
+    return tuple(prices)
+
+
+def _without_shares(targets: list[Field], text: str) -> list[Field]:
+    """Under a list of targets, 50/30/20 is how much to close at each."""
+
+    def is_shares(field: Field) -> bool:
+        numbers = [text[token.span] for token in field.numbers]
+        return all(number.isdecimal() and len(number) < 3 for number in numbers) and sum(map(int, numbers)) in (99, 100)
+
+    return targets[:1] + [field for field in targets[1:] if len(field.numbers) < 2 or not is_shares(field)]
+
+
+def _check_strays(layout: Layout, levels: Levels, text: str) -> None:
+    """A number that no label accounts for may be a target or an entry, so leaving it out could misread."""
+    placed = [*levels.entry, *levels.targets, *filter(None, [levels.stop])]
+    values = {value for price in placed for value in price_readings(price)}
+    edges = [price_readings(edge) for edge in levels.entry]
+    zones = list(zip(*edges, strict=False))
+    for token, reach, in_prose in layout.strays:
+        if in_prose and levels.entry:
+            continue
+        typed = text[token.span]
+        for number in re.findall(r"\d[\d., ]*[kк]?\d*", re.sub("(?i)[xх]", "0", typed)):
+            number = written_out(number.strip())
+            is_known = any(v in values or any(low <= v <= high for low, high in zones) for v in price_readings(number))
+            if not is_known and any(
+                is_near(part, price, reach) for part in {number, *number.split()} for price in placed
+            ):
+                raise BadSignal(f"it is not clear what the price {clip(typed, 40)} is")
+
+
+def _unknown_labels(layout: Layout, text: str) -> Refusal | None:
+    """Three short lines of prices that lie close together, under a coin, may be a signal in another language."""
+    lines = [line for line in layout.lines if Kind.COLON in kinds_of(line[1:4]) and Kind.NUMBER in kinds_of(line[2:6])]
+    prices = [text[line[kinds_of(line).index(Kind.NUMBER)].span] for line in lines]
+    unread = [price for price, line in zip(prices, lines, strict=True) if 0 < unknown_words(line) < 3]
+    if len(prices) < 3 or len(unread) < 2 or len(layout.lines) > 15 or layout.ticked:
+        return None
+    if not all(is_near(price, prices[0], 1.5) for price in prices):
+        return None
+    if len(symbols_of(layout.coins, text)) != 1:
+        return None
+    return Refusal(f"it is not clear what the price {clip(unread[0], 40)} is: its label is not a known word")
 
 
 class NotASignal(Exception):
     """A result notice, an advert or chat."""
 
 
-def read(text: str, is_reply: bool = False) -> Reading:
-    """What the post is. `is_reply` lets a terse follow-up be read without a coin. Never raises."""
-    try:
-        found = read_post(text)
-    except NotASignal:
-        return None
-    except BadSignal as cause:
-        return Refusal(str(cause))
-    found["targets"] = tuple(found["targets"])
-    return Call(**found)
-
-
 def read_post(text: str) -> dict[str, Any]:
     """The inbox columns of the post's signal, with its prices as typed. Raises NotASignal or BadSignal."""
-    lines = _lines(text)
-    sections = sort_numbers(lines)
-    entry, targets, stops = _prices(sections)
-    symbols = symbols_in(lines)
-    kinds = {token.kind for line in lines for token in line}
-    if not _looks_like_a_signal(kinds, entry, targets or sections.strays["above"][1:], stops) or not (
-        len(symbols) == 1 or (targets and stops)
-    ):
+    call = read(text)
+    if isinstance(call, Refusal):
+        raise BadSignal(call.cause)
+    if not isinstance(call, Call) or call.ticked:
         raise NotASignal
-    if tells_of_a_result(lines, sections, len(targets)):
-        if not (targets and stops) or surely_a_result(lines, sections, len(targets)):
-            raise NotASignal
-        raise BadSignal("it may be a result notice or an update: a level is ticked, or said to be hit or closed")
-    if is_corrected(text):
-        raise BadSignal("a number in it is struck out")
-    if len(symbols) != 1:
-        raise BadSignal(f"it names several coins: {clip(', '.join(symbols), 80)}" if symbols else "it names no coin")
-    if not stops:
-        raise BadSignal("it gives no stop price")
-    if not targets:
-        raise BadSignal("it gives no target price")
-    reading = read_prices(entry, targets, stops, entry_is_labelled=bool(sections.numbers["entry"]))
-    _check_direction(lines, reading.direction)
-    _check_strays(sections, reading, entry)
-    return {
-        "symbol": symbols[0],
-        "direction": reading.direction,
-        "entry_from": reading.entry[0] if reading.entry else None,
-        "entry_to": reading.entry[-1] if reading.entry else None,
-        "targets": list(reading.targets),
-        "stoploss": reading.stop,
-        "leverage": leverage_in(lines),
-    }
-
-
-def leverage_of(text: str) -> float | None:
-    return leverage_in(_lines(text))
-
-
-def _lines(text: str) -> list[Line]:
-    if len(text) > MAX_NOTE_LENGTH:
-        raise BadSignal(f"the post is longer than {MAX_NOTE_LENGTH:,} characters")
-    return [tokens for line in text.splitlines() if (tokens := tokens_of(line))]
-
-
-def _prices(sections: Sections) -> tuple[list[str], list[str], list[str]]:
-    entry, targets = sections.under("entry"), sections.under("target") or sections.under("cue")
-    # "Buy" and "Sell" give the entry first, and then the targets.
-    for side in [name for name, numbers in sections.numbers.items() if name in ("buy", "sell") and numbers]:
-        if not entry:
-            entry = sections.numbers[side]
-        elif not targets:
-            targets = sections.numbers[side]
-        else:
-            sections.strays[""] += sections.numbers[side]
-    if not targets and (count := sections.entries_beside_label):
-        entry, targets = entry[:count], entry[count:]  # a list under the entry, with no label of its own
-    entry = entry or sections.under("head") or sections.under("current")[:2]
-    # An unknown label's few prices, above the stop and targets, are the entry if their order bears it out.
-    is_whole = targets and sections.under("stop")
-    if is_whole and not entry and "entry" not in sections.labels and len(sections.strays["above"]) < 4:
-        entry = sections.strays["above"]
-    # Averaging in widens a zone, but does not make one.
-    return entry + sections.numbers["more"] if entry else [], targets, sections.under("stop")
-
-
-def _looks_like_a_signal(kinds: set[str], entry: list[str], targets: list[str], stops: list[str]) -> bool:
-    """Chat mentions a target or a stop. A signal has at least two of its three parts, or its side and a list."""
-    has_side = bool(kinds & {"long", "short"})
-    return (
-        bool(entry) + bool(targets) + ("stop" in kinds) >= 2
-        or (has_side and len(targets) > 1)
-        or (has_side and bool(stops) and "target" in kinds)
-    )
-
-
-def _check_direction(lines: Sequence[Line], direction: str) -> None:
-    kinds = [token.kind for line in lines for token in line]
-    stated = next((kind for kind in kinds if kind in ("long", "short")), None)
-    if not stated:
-        stated = next(({"buy": "long", "sell": "short"}[kind] for kind in kinds if kind in ("buy", "sell")), direction)
-    if stated != direction:
-        raise BadSignal(f"it says {stated.upper()}, but its stop and targets are those of a {direction.upper()}")
-
-
-def _check_strays(sections: Sections, reading: Levels, entry: list[str]) -> None:
-    """A price that no label accounts for may be a target or an entry, so leaving it out could misread."""
-    placed = (*(entry if reading.entry else ()), *reading.targets, reading.stop)
-    in_prose = ("target", "stop") if reading.entry else ("target", "stop", "entry", "head", "")
-    doubtful = [
-        *sections.numbers["cue"],
-        *sections.strays[""],
-        *(n for label in in_prose for n in sections.in_prose[label]),
-    ]
-    if reading.entry:  # a count above it is such as "day 12" in a heading
-        doubtful += [number for number in sections.strays["above"] if not COUNT.fullmatch(number)]
-    else:
-        doubtful += sections.strays["above"] + sections.numbers["aside"]
-    for strays, reach in ((doubtful, 1.5), (sections.strays["targets"], 4)):  # a last target can be far off
-        for stray in strays:
-            if stray not in placed and any(is_near(stray, price, reach) for price in placed):
-                raise BadSignal(f"it is not clear what the price {stray} is")
+    if not (call.stoploss and call.targets):
+        raise BadSignal(f"it gives no {'target' if call.stoploss else 'stop'} price")
+    row = call._asdict() | {"targets": list(call.targets)}
+    del row["ticked"]
+    return row

@@ -1,104 +1,144 @@
-"""A line of a post, cut into numbers, symbols and words."""
+"""A post, cut into lines of numbers, symbols and words."""
 
 import re
 import unicodedata
 from functools import lru_cache
-from typing import NamedTuple
 
-from signal_veto.posts.vocabulary import kind_of
+from signal_veto.posts.kinds import LEVELS, SIDES, Kind, Line, Token
+from signal_veto.posts.numbering import SIGNS, mark_list_numbers
+from signal_veto.posts.vocabulary import LETTER, UNSPACED, phrase_at
 
-
-class Token(NamedTuple):
-    kind: str
-    text: str
-
-
-_N = r"\d{1,9}(?:[.,]\d{1,4})?"
-_END = r"(?![^\W\d_])"
-_TOKEN = re.compile(
+_ALNUM = rf"[^\W_{UNSPACED}]"
+_QUOTE = r"(?:\ ?/\ ?(?:usd[tc]?|busd|fdusd|btc|eth)|[-_](?:usd[tc]?|btc)|usd[tc]|(?<=[a-z]{3})usd)"
+# Each group is named for its Kind. It sees a line's shape, so 1 is any digit.
+_FORM = re.compile(
     rf"""
-    (?=[\w#$().:✅✔☑🎯🛑⛔❌])(?:
-      (?P<link>https?://\S+|t\.me/\S+)
-    | (?P<pair>(?<!\w)[#$]?[a-z0-9]{{1,20}}?
-        (?:\ ?/\ ?(?:usd[tc]?|busd|fdusd|btc|eth)|[-_](?:usd[tc]?|btc)|usd[tc]|(?<=[a-z]{{3}})usd)
-        (?::usd[tc]|\.p|[-_]?perp|-swap)?(?!\w))
-    | (?=[\d(])(?:
-        (?P<percent>{_N}\ ?(?:%|процент\w*|percent))
-      | (?P<times>(?:\d{{1,3}}[-–])?{_N}(?:\ ?[xх](?!\w)|-?кратн\w*))
-      | (?P<ratio>\d{{1,2}}:{_N}(?::\d\d)?(?![\d.,]\d))
-      | (?P<noise>\d{{1,2}}\.\d\d\.(?:\d\d){{1,2}}(?![\d.]) | \d{{1,2}}/\d\d/\d{{4}} | \d{{4}}-\d\d-\d\d | \(\d/\d\)
-          | \d{{1,2}}(?:st|nd|rd|th|[йя]|-[а-я]+|-(?:phase|step|part|stage)){_END}
-          | {_N}(?:[hdmwrчдм]|\ ?(?:rr|hrs?|hours?|days?|weeks?|mins?|minutes?|мин\w*|час\w*|дн\w+))(?!\w)
-          | \d{{1,4}}\ ?(?:h|pips?|e?ma|sma|пункт\w*|пипс\w*|свеч\w*)(?!\w) | \d\ (?:orders|parts|ордера|части)(?!\w)
-          | \d{{1,2}}-\d{{1,2}}\ (?:hours|days|weeks|час\w+|дн\w+|недел\w+))
-      | (?P<number>(?>\d{{1,3}}(?:\ \d{{3}}){{1,3}}(?!\d)|\d+)(?:[.,]\d+)*+(?:[kк](?!\w))?
-          (?=usd|tp|sl|stop|targ|{_END}) | \d++(?:[.,]\d+)++)  # 0.5Boom, but not 1INCH
-      )
-    | (?P<number_>(?<![\w.])\.\d++(?![%.]))
-    | (?P<times_>[xх]\ ?\d{{1,3}}(?:[.,]\d)?(?:[-–]\d{{1,3}}(?![\d.,%]))?(?![\w.,]\d|[^\W\d]))
-    | (?P<noise_>\#\d+(?!\w) | r/?r\ ?\d[-:]{_N} | [hdmw]\d{{1,2}}(?!\w))
-    | \#?(?:
-        (?P<filler>(?:short|mid|long)(?:[-/\ ]{{1,3}}(?:short|mid|long))?[-\ ]?term|term:?\ (?:short|long))
-      | (?P<entry>(?:entry|buy)[-\ ]targets?|get\ in|(?:buy|sell)\ stop(?![-\ ]?loss))
-      | (?P<stop>stop[-\ ]targets?|st\w\w?[-\ ]?loss|s[/.]l|стоп[-\ ]лосс?
-          |отмена\ (?:сценария|идеи|сетапа)|ограничени\w\ убытк\w+|[🛑⛔❌](?=\W{{0,5}}\d)(?<=^.))
-      | (?P<target>(?:take|target)[-\ ]profits?|sell\ (?:targets?|orders?)
-          |(?:profit|exit)\ (?:zone|target|level|point)s?|book\ profits?|looking\ for|t[/.]p|тейк[-\ ]профиты?
-          |фикс\w+\ прибыл[иь])
-      | (?P<aside>trailing[-\ ]stop(?:[-\ ]?loss)?|трейлинг[-\ ]стоп|r[/:]r)
-      ){_END}
-    | (?P<tag>(?<!\w)[#$](?=\d*[a-z])(?!\d+k\b)[a-z0-9]+(?!\w))
-    | (?P<word>[#]?\d*+[^\W\d_]+(?:_\w*)?)(?P<suffix>\d{{1,2}}(?![\dxх]|[.,]\d))?
-    | (?P<colon>:) | (?P<bracket>[()]) | (?P<tick>[✅✔☑]) | (?P<cue>🎯)
+    (?=[^\ ])(?:
+      (?P<skip>https?://\S+ | t\.me/\S+ | @[a-z]\w+ | \#1+(?!\w) | 11?/11?/1111(?![1.]) | 1111-11-11(?!1))
+    | (?P<GARBLED>11?\.11\.(?:11){{1,2}}(?![1.]))
+    | (?P<PAIR>(?!\$?1[1.,]+\ ?usd)(?:[#$][^\W_]{{1,20}}?|[a-z1]{{1,20}}?|[{UNSPACED}]{{1,8}}(?=/|usdt)){_QUOTE}
+        (?::usd[tc]|\.p|[-_]?perp|-swap)?(?!{_ALNUM}))
+    | (?P<TAG>[#$](?!1+(?:[kx]+1*|usd[tc]?)\b)(?:1*[a-z][a-z1]*+(?!{_ALNUM})|[{UNSPACED}]{{1,8}}))
+    | (?P<PERCENT>\+?1{{1,9}}(?:[.,]1{{1,4}})?\ ?%)
+    | (?P<TIMES>(?:1{{1,3}}-)?1{{1,9}}(?:[.,]1{{1,9}})?\ ?[xх](?!{_ALNUM})
+        | [xх]\ ?1{{1,3}}(?:[.,]1)?(?:-1{{1,3}}(?![1.,%]))?(?![1.,]?1|{LETTER}))
+    | (?P<RATIO>11?:1+(?:[.,]1+)?(?::11)?)
+    | (?P<RANGE>(?<![1/])1/11?(?![1/]|[.,]1))
+    | (?P<NUMBER>\$?(?:(?>1{{1,3}}(?:[\ ']111){{1,3}}(?!1)|\d+)(?:[.,]\d+)*+|(?<![\w.])\.1++)
+        (?:[kк]1{{0,3}}(?!{_ALNUM}))?(?:e-11?(?!1))?)
+    | (?P<WORD>\#?{LETTER}(?:{LETTER}|'(?={LETTER})|1++(?![.,]1)|_(?={_ALNUM}))*+ | [{UNSPACED}])
+    | (?P<STOP>(?<![^\ -])[🛑⛔❌](?=\W{{0,5}}1)(?<!...))
+    | (?P<COLON>[:=]) | (?P<DASH>-) | (?P<COMMA>[,;|]) | (?P<PERIOD>[.!。]) | (?P<QUESTION>\?)
+    | (?P<BRACKET>\() | (?P<END_BRACKET>\)) | (?P<STRIKE>~~) | (?P<TICK>[✅✔☑]) | (?P<CUE>🎯)
     )""",
     re.VERBOSE | re.IGNORECASE,
 )
-_SUBSCRIPT = re.compile("[₀-₉]")
-_LIST_SIGNS = re.compile(r"\d\ufe0f?\u20e3|[①-⓿❶-➓¹²³⁴-⁹]")
-# "2)", "3. " and the 4 of "Target 4:"; and @handles.
-_MARKS = re.compile(
-    r"""@[a-zA-Z]\w+ | _{2,} | (?<=[\dx])_(?=\d+[.,x])
-      | ^\W{0,9}\d{1,2}(?:\ ?\)|[.:](?=\W+\w)) | (?<=[\s:,])\d{1,2}\)(?=\W{0,5}\d)
-      | (?:(?<=tp|тп)|(?<=target|profit|таргет|профит)|(?<=entry)|(?<=тейк|цель|вход))\ ?\#?\d{1,2}(?=\ ?:)""",
-    re.VERBOSE | re.IGNORECASE,
-)
-_MIXED_SCRIPT = re.compile(r"\b(?=\w{0,20}[а-яё])[a-zа-яё]+", re.IGNORECASE)
-_TO_CYRILLIC = str.maketrans("aceopxyACEOPXKTMHBёЁэЭ", "асеорхуАСЕОРХКТМНВеЕеЕ")
-_TAGGED_KEYWORDS = {"entry", "target", "stop", "leverage", "long", "short", "buy", "sell", "result", "update"}
+_TAIL = re.compile(rf"{LETTER}{_ALNUM}*")
+_TWO_CHARACTERS = re.compile(f"[{UNSPACED}]{{2}}")
+_SPECIAL = re.compile(rf"{SIGNS.pattern}|[₀-₉№×✖–—−’\u200b-\u200f\u2060\ufeff]")
+_PLAINER = {"№": "#", "×": "x", "✖": "x", "’": "'", **dict.fromkeys("–—−", "-")}
+_PLAINER |= dict.fromkeys("₀₁₂₃₄₅₆₇₈₉", ".0.")  # 0.0₅8 counts zeros; it is made unreadable rather than misread
+_PLAINER |= dict.fromkeys("\u200b\u200c\u200d\u200e\u200f\u2060\ufeff", "")
+_SPACES = re.compile(r"  +|\t[ \t]*")
+_MIXED_SCRIPT = re.compile(r"(?<![a-zа-яё])(?=[a-z]++[а-яё]|[а-яё]++[a-z])[a-zа-яё]+", re.IGNORECASE)
+_LATIN, _CYRILLIC = "aceopxyACEOPXKTMHB", "асеорхуАСЕОРХКТМНВ"
+_TAGGED_WORDS = {*LEVELS, *SIDES, Kind.LEVERAGE, Kind.RESULT, Kind.UPDATE, Kind.CANCEL, Kind.CLOSED, Kind.JARGON}
+_SUFFIXES = {Kind.PERCENT, Kind.TIMES, Kind.UNIT, Kind.GARBLED}
 _DIGITS_TO_ONE = bytes.maketrans(b"0123456789", b"1111111111")
 
 
-def tokens_of(line: str) -> list[Token]:
-    if not line.isascii():
-        line = _SUBSCRIPT.sub(".0.", line)  # 0.0₅8 counts zeros; it is made unreadable rather than misread
-        line = (
-            unicodedata.normalize("NFKC", _LIST_SIGNS.sub(" ", line.replace("№", "#")))
-            .replace("×", "x")
-            .replace("✖", "x")
-        )
-    line = " ".join(line.split())
-    # A channel repeats its lines with other numbers, so each is worked out once, with every digit made a 1.
-    shape = line.encode(errors="replace").translate(_DIGITS_TO_ONE)
-    return [Token(kind, line[start:end]) for kind, start, end in _spans(shape)]
+def cleaned(text: str) -> str:
+    """The text that tokens point into."""
+    if not text.isascii():
+        text = unicodedata.normalize("NFKC", _SPECIAL.sub(lambda sign: _PLAINER.get(sign[0], " "), text))
+    return _SPACES.sub(" ", text) if "  " in text or "\t" in text else text
 
 
-@lru_cache(maxsize=4096)
-def _spans(shape: bytes) -> list[tuple[str, int, int]]:
-    line = _MARKS.sub(lambda mark: " " * len(mark[0]), shape.decode())
-    line = _MIXED_SCRIPT.sub(lambda word: word[0].translate(_TO_CYRILLIC), line)
-    spans = []
-    for match in _TOKEN.finditer(line):
-        kind, text, (start, end) = (match.lastgroup or "").rstrip("_"), match[0], match.span()
-        if kind in ("word", "suffix"):
-            kind = kind_of(match["word"].lstrip("#")) or "word"
-            if kind not in ("word", "target") and len(match["suffix"] or "") > 1:  # SL95, unlike TP10
-                spans.append((kind, *match.span("word")))
-                kind, start = "number", match.start("suffix")
-        elif kind == "tag" and text[0] == "#":
-            known = kind_of(text[1:].rstrip("1")) if len(text) > 2 else None
-            kind = known if known in _TAGGED_KEYWORDS else "tag"  # #LONG, unlike #NEAR
-        elif kind == "pair" and re.fullmatch(r"\$?11+usd[tc]", text, re.IGNORECASE):
-            kind, start, end = "number", start + text.count("$"), end - 4
-        if kind not in ("link", "noise"):
-            spans.append((kind, start, end))
-    return spans
+def shape_of(text: str) -> str:
+    """A channel repeats its layout with other numbers, so each is worked out once, with every digit made a 1."""
+    return text.encode(errors="replace").translate(_DIGITS_TO_ONE).decode()
+
+
+def lines_of(shape: str) -> list[Line]:
+    lines, offset = [], 0
+    for line in shape.splitlines(keepends=True):
+        if tokens := _tokens(line):
+            lines.append([Token(kind, text, offset + start) for kind, text, start in tokens])
+        offset += len(line)
+    return lines
+
+
+@lru_cache(maxsize=2048)
+def _tokens(text: str) -> Line:
+    text = _MIXED_SCRIPT.sub(_in_one_script, text)
+    line: Line = []
+    position = 0
+    while match := _FORM.search(text, position):
+        position = match.end()
+        if match.lastgroup != "skip":
+            kind, position = _kind_and_end(text, match)
+            _append(line, Token(kind, text[match.start() : position], match.start()))
+    mark_list_numbers(line)
+    _mark_ranges(line)
+    return line
+
+
+def _in_one_script(word: re.Match[str]) -> str:
+    latin = word[0].translate(str.maketrans(_CYRILLIC, _LATIN))
+    return latin if latin.isascii() else word[0].translate(str.maketrans(_LATIN, _CYRILLIC))
+
+
+def _kind_and_end(text: str, match: re.Match[str]) -> tuple[Kind, int]:
+    kind, (start, end) = Kind[match.lastgroup or ""], match.span()
+    if kind is Kind.TAG or text[start] == "#":
+        found = phrase_at(text, start + 1) if text[start] == "#" and end - start > 2 else None
+        if found and found[0].kind in _TAGGED_WORDS and found[1] >= end - 1:  # #LONG, unlike #NEAR
+            return found[0].kind, found[1]
+    elif kind in (Kind.WORD, Kind.NUMBER) and (found := phrase_at(text, start)):
+        if found[1] >= end or found[0].kind not in (Kind.UNIT, Kind.JARGON):  # M15 is one word
+            return found[0].kind, found[1]
+    elif kind is Kind.NUMBER and (tail := _TAIL.match(text, end)) and not phrase_at(text, end):
+        if match[0].isdigit():
+            return Kind.WORD, tail.end()  # 1INCH
+        if tail[0].isascii() and (len(tail[0]) < 3 or not tail[0].istitle()):  # 0.5o, but not 0.5Boom
+            return Kind.GARBLED, tail.end()
+    return kind, end
+
+
+def _append(line: Line, token: Token) -> None:
+    """Join a word such as "hours" to its number, and unknown characters of an unspaced script in twos."""
+    last = line[-1] if line else Token(Kind.PERIOD, "", 0)
+    if token.kind in _SUFFIXES and "1" not in token.shape:
+        if last.kind is Kind.DASH and len(line) > 1 and line[-2].end + 1 == token.start:  # 5-кратный
+            line.pop()
+        if line and _takes_suffix(line[-1], token):
+            line[-1] = line[-1]._replace(kind=token.kind)
+            return
+        token = token._replace(kind=Kind.WORD)
+    if (
+        token.kind is last.kind is Kind.WORD
+        and last.end == token.start
+        and _TWO_CHARACTERS.fullmatch(last.shape + token.shape)
+    ):
+        line[-1] = last._replace(shape=last.shape + token.shape)
+    else:
+        line.append(token)
+
+
+def _takes_suffix(number: Token, word: Token) -> bool:
+    """In "1.5R" and "4 hours" it does, and in "0.54 day trade" it does not."""
+    is_close = number.end == word.start and word.shape[0] < "\u0e00"
+    is_count = number.shape in ("1", "11", "111") or word.kind is not Kind.UNIT or word.shape.lower() in ("r", "rr")
+    return number.kind is Kind.NUMBER and (is_close or is_count)
+
+
+def _mark_ranges(line: Line) -> None:
+    """The 5 of "5-10%" or "2-3 days" is no price, unlike the 0.54 and the 145 of "0.54 - 25%" and "145 - 25%"."""
+    for index in range(len(line) - 3, -1, -1):
+        low, dash, high = line[index : index + 3]
+        if low.kind is Kind.NUMBER and dash.kind is Kind.DASH and high.kind in (*_SUFFIXES, Kind.RANGE):
+            whole, _, decimals = low.shape.replace(",", ".").partition(".")
+            is_listed = Kind.INDEX in [token.kind for token in line[max(0, index - 2) : index]]
+            is_tight = low.end + 1 == high.start or high.kind in (Kind.PERCENT, Kind.RANGE)
+            if is_tight and not is_listed and whole and high.shape.startswith(whole) and len(decimals) < 2:
+                line[index] = low._replace(kind=Kind.RANGE)

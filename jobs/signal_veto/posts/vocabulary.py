@@ -1,45 +1,71 @@
-"""The words that the post reader knows, by kind. A * stands for any ending."""
+"""Finding the phrases of every language in a line."""
 
-_WORDS = {
-    "entry": "entry entries entrys enter entering ep limits accumulat* вход* войд* твх заход* захожу набор набираем",
-    "more": "dca average averaging rebuy safety add добор* усредн* докуп*",
-    "current": "cmp now current ask price rate market цена рыночный рынок текущая",
-    "target": """target* tp tps t tgt* tg takeprofit* take takes goal goals exit objective*
-        т цель цели целей целев* тейк* таргет* тп фиксация фиксации фиксируем выход выхода""",
-    "stop": "stop stops stoplos* sl st stp invalidation стоп стопа стопу стопом стоплос* сл",
-    "leverage": "leverag* leverege laverage levrage lev lvg cross isolated плеч* кросс изолир*",
-    "long": "long longing лонг длинная длинную",
-    "short": "short shorting шорт короткая короткую",
-    "buy": "buy buying покуп* купить",
-    "sell": "sell selling продаж* продаем продаю продать",
-    "open": "open opening открыт* открой* открыва* берем беру",
-    # Like 🎯, a label of targets only where there is no other.
-    "cue": "close закрыть закройте закрываем",
-    "coin": "coin pair symbol asset ticker token name монета пара пару актив токен тикер",
-    # Labels of numbers that are not the signal's prices.
-    "aside": """ote support resistance risk volume margin amount size balance deposit capital liquidation liq trailing
-        score id rsi atr ema confidence rr timeframe tf accuracy time duration
-        риск маржа банк депозит капитал объем выделил выделяю сумма ликвидация поддержка сопротивление трейлинг срок""",
-    "result": """hit hits achieved reached done closed canceled cancelled completed smashed filled stopped booked
-        invalidated expired result congrats congratulations
-        взят* взяли забрали достигнут* достигли сработал* закрыт закрыта закрыты закрыли отменен* отмена отменяем
-        выполнен* выбило отработал* итог неактуал* актуально""",
-    "update": "update updated обновление",
-    "gain": "profit profits pnl gain gains roi прибыль профит",
-    "condition": "after once when if until before после при если когда",
-    "move": "move moving trail shift перенос* перевод* переставля*",
-    # Words that may stand between a label and its prices.
-    "filler": """zone zones range area point points level levels order orders limit at around between from to and or
-        with below above under over near about the a in on is here only spot candle closes closing daily hourly weekly
-        usdt usd usdc loss term first second third final last next main hard soft mid then
-        зон* диапазон* точка точки уровн* уровень по цене цены от до и или в на с за около ниже выше под над районе
-        рынку текущих текущим лимит* ордер ордером позици* закрытие свечи доллар* перв* втор* трет*""",
-}
-SIDES = {"long", "short", "buy", "sell"}
-_KINDS = {word: kind for kind, words in _WORDS.items() for word in words.split()}
+import re
+from collections.abc import Iterator
+from functools import cache
+from importlib import import_module
+from itertools import product
+from pkgutil import iter_modules
+from typing import NamedTuple
+
+from signal_veto.posts import languages
+from signal_veto.posts.kinds import Kind
+
+UNSPACED = "\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff"  # Thai, Japanese and Chinese put no spaces between words
+LETTER = rf"[^\W\d_{UNSPACED}]"
 
 
-def kind_of(word: str) -> str | None:
-    word = word.lower()
-    forms = (word, *(f"{word[:length]}*" for length in range(min(len(word), 12), 2, -1)))
-    return next((_KINDS[form] for form in forms if form in _KINDS), None)
+class Meaning(NamedTuple):
+    kind: Kind
+    coin: str = ""  # of a name
+
+
+def phrase_at(line: str, start: int) -> tuple[Meaning, int] | None:
+    """The longest phrase that begins here, and where it ends."""
+    pattern, meanings = _beginning_with(line[start].lower())
+    match = pattern.match(line, start)
+    return (meanings[match.lastindex - 1], match.end()) if match and match.lastindex else None
+
+
+@cache
+def phrases() -> dict[str, Meaning]:
+    found: dict[str, Meaning] = {}
+    for module in iter_modules(languages.__path__):
+        language = import_module(f"{languages.__name__}.{module.name}")
+        lists = [(Meaning(kind), listed) for kind, listed in language.WORDS.items()]
+        lists += [(Meaning(Kind.NAME, coin), listed) for coin, listed in language.NAMES.items()]
+        for meaning, listed in lists:
+            for phrase in _spellings(listed):
+                if found.setdefault(phrase, meaning) != meaning:
+                    raise ValueError(f"{module.name}.py: {phrase!r} is already listed as {found[phrase].kind.name}")
+    return found
+
+
+def _spellings(listed: str) -> Iterator[str]:
+    for phrase in listed.lower().split(","):
+        choices = [part.strip("[]") for part in re.findall(r"\[.+?\]|.", " ".join(phrase.split()))]
+        yield from filter(None, map("".join, product(*choices)))
+
+
+@cache
+def _initials() -> frozenset[str]:
+    return frozenset(phrase[0] for phrase in phrases())
+
+
+def _beginning_with(initial: str) -> tuple[re.Pattern[str], list[Meaning]]:
+    return _compiled(initial if initial in _initials() else "")
+
+
+@cache
+def _compiled(initial: str) -> tuple[re.Pattern[str], list[Meaning]]:
+    listed = [phrase for phrase in phrases() if phrase[0] == initial]
+    listed.sort(key=lambda phrase: (-len(phrase.replace("*", "")), "*" in phrase))
+    return re.compile("|".join(map(_pattern, listed)), re.IGNORECASE), [phrases()[phrase] for phrase in listed]
+
+
+def _pattern(phrase: str) -> str:
+    body = re.escape(phrase).replace(r"\*", f"{LETTER}*").replace(r"\ ", "[- ]?")
+    if re.match(f"[{UNSPACED}]", phrase[-1]):
+        return f"({body})"
+    # A price may touch a word, as in SL95, but AI16Z does not begin with one.
+    return rf"({body})(?![^\W{UNSPACED}1_]|1+[a-jl-wyz]" + ("|[.,]?1)" if phrase[-1] == "1" else ")")

@@ -1,0 +1,199 @@
+"""Sorting a post's numbers under the labels that introduce them. A number that fits under none is kept as a stray."""
+
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from signal_veto.posts.kinds import LEVELS, PROSE_WORDS, Kind, Line, Token, kinds_of, unknown_words
+
+_HEADS = {Kind.LONG, Kind.SHORT, Kind.PAIR, Kind.TAG, Kind.NAME, Kind.PLACE}  # as in "LONG BTC 95000"
+_WEAK_LABELS = {
+    **dict.fromkeys(_HEADS, Kind.PLACE),
+    **{kind: kind for kind in (Kind.MARKET, Kind.BUY, Kind.SELL, Kind.CUE)},
+    Kind.CLOSE: Kind.CUE,
+}
+_GOES_ON = {(Kind.ENTRY, Kind.PLACE), (Kind.MORE, Kind.PLACE), (Kind.TARGET, Kind.CUE)}
+_ASIDES = {Kind.ASIDE, Kind.CANCEL}
+_ADVICE = {Kind.CONDITION, Kind.MOVE, Kind.NOT}
+_SILENT = {Kind.FILLER, Kind.AND, Kind.FIRST, Kind.SECOND, Kind.THIRD, Kind.COLON, Kind.DASH, Kind.COMMA, Kind.TICK}
+_SILENT |= {Kind.INDEX, Kind.PERCENT, Kind.UNIT, Kind.PERIOD, Kind.MAYBE}
+_NEAR, _FAR = 1.5, 4  # a last target can be a long way off
+
+
+@dataclass(slots=True)
+class Field:
+    """A label, and the numbers that it has on one line."""
+
+    label: Kind | None
+    plain: bool = True  # as opposed to within a sentence or brackets
+    advice: bool = False  # "once TP1 is hit, move the stop to 0.35"
+    continued: bool = False  # its label is on a line above, or outside the brackets
+    at_market: bool = False
+    index: Token | None = None  # its list number
+    gap: int = 0  # unknown words since the label, or since its last number
+    numbers: list[Token] = field(default_factory=list)
+    struck: list[Token] = field(default_factory=list)
+
+
+class Stray(NamedTuple):
+    token: Token
+    reach: float  # within this factor of one of the trade's prices, it could be another
+    in_prose: bool = False
+
+
+class Sorter:
+    def __init__(self, lines: list[Line]) -> None:
+        self.fields: list[Field] = []
+        self.strays: list[Stray] = []
+        self.garbled: list[Token] = []
+        self._field = Field(Kind.PLACE)
+        self._kinds: list[Kind] = []
+        self._struck = False
+        self._in_heading = True
+        self._awaited = False  # a label above has had no number yet
+        for line in lines:
+            if len(line) == 2 and line[0].kind is Kind.NUMBER and line[1].kind in LEVELS and len(line[0].shape) > 2:
+                line = line[::-1]  # "133.9 stop"
+            self._read(line)
+
+    def _read(self, line: Line) -> None:
+        carried = self._carried()
+        self._line, self._kinds = line, kinds_of(line)
+        self._is_prose = unknown_words(line) >= PROSE_WORDS or (Kind.HOLD in self._kinds and not self._in_heading)
+        self._outer: list[Field] = []  # the fields that open brackets have interrupted
+        self._words, self._advice = 0, False
+        self._begin(Field(carried, continued=True))
+        for index, kind in enumerate(self._kinds):
+            if kind is Kind.NUMBER:
+                self._number(index)
+            elif kind in _SILENT:
+                self._mark(line[index])
+            elif kind in LEVELS or kind is Kind.LEVERAGE:
+                self._label(index)
+            elif kind in _WEAK_LABELS:
+                self._weak_label(index)
+            else:
+                self._other(index)
+        self._field = self._outer[0] if self._outer else self._field
+
+    def _begin(self, new: Field) -> None:
+        self._in_heading &= not (new.plain and new.label in LEVELS)
+        self._field = new
+        self.fields.append(new)
+
+    def _carried(self) -> Kind | None:
+        """The label that a list on this line would belong to."""
+        last = self._field
+        if last.advice:  # the list goes on after "2) 1.3, then move the stop"
+            last = next(each for each in reversed(self.fields) if not each.advice)
+        self._awaited = not last.numbers and (self._awaited or not last.continued)
+        if self._in_heading:
+            return last.label if last.label in (Kind.BUY, Kind.SELL, Kind.LEVERAGE) else Kind.PLACE
+        is_spent = last.label in (Kind.STOP, Kind.LEVERAGE, Kind.PLACE) and not self._awaited
+        is_answered = last.continued or not {Kind.COLON, Kind.COMMA}.isdisjoint(
+            self._kinds[:-1]
+        )  # "targets: to follow"
+        has_drifted = not last.numbers and last.gap >= (1 if is_answered else PROSE_WORDS)
+        return (
+            None if is_spent or has_drifted or not last.plain or last.label in (Kind.ASIDE, Kind.MARKET) else last.label
+        )
+
+    def _mark(self, token: Token) -> None:
+        if token.kind is Kind.INDEX and not (self._field.numbers or self._field.index):
+            self._field.index = token
+        self._field.gap += token.shape == "," and not self._field.numbers
+        self._advice &= token.kind is not Kind.PERIOD
+
+    def _number(self, index: int) -> None:
+        token, current = self._line[index], self._field
+        # A few unknown words may stand before a label's first price: "Stop loss: somewhere below 0.5".
+        is_first = not (current.numbers or current.continued) and current.gap < PROSE_WORDS
+        may_wait = current.label in LEVELS or (current.label is not Kind.CUE and len(token.shape) > 2)
+        is_announced = index and self._kinds[index - 1] is Kind.COLON and not self._outer
+        if self._struck:
+            current.struck.append(token)
+        elif current.label is Kind.ASIDE or (current.label and (not current.gap or (is_first and may_wait))):
+            current.numbers.append(token)
+            current.gap = 0
+            self._in_heading &= current.label is Kind.ASIDE or current.label is Kind.LEVERAGE
+        elif is_announced or (current.label in LEVELS and current.plain and (current.numbers or not current.continued)):
+            self.strays.append(Stray(token, _FAR if current.label is Kind.TARGET else _NEAR))
+        elif token.shape != "1":
+            self.strays.append(Stray(token, _NEAR, self._is_prose and not self._outer))
+
+    def _label(self, index: int) -> None:
+        has_colon = Kind.COLON in self._kinds[index : index + 4]
+        advice = (self._advice and not has_colon) or self._in_aside()
+        plain = (has_colon or not (self._words and self._is_prose)) and not (advice or self._outer)
+        self._begin(Field(self._kinds[index], plain, advice))
+        self._words = 0 if plain else self._words
+
+    def _weak_label(self, index: int) -> None:
+        kind, current = self._kinds[index], self._field
+        if not self._only_qualifies(index):
+            plain = self._words < PROSE_WORDS and not (self._outer or self._advice)
+            self._begin(Field(_WEAK_LABELS[kind], plain, self._advice, at_market=kind is Kind.MARKET))
+        elif kind is Kind.MARKET and current.gap < (PROSE_WORDS if current.label is Kind.PLACE else 1):
+            current.at_market, current.gap = True, 0
+
+    def _only_qualifies(self, index: int) -> bool:
+        """As in "stop: close below 0.4", "close at the price 0.6" and "entry 0.91 and short limit 0.94"."""
+        label, current = _WEAK_LABELS[self._kinds[index]], self._field
+        if (current.label, label) in _GOES_ON:
+            return True
+        if current.numbers or not current.label:
+            return False
+        if current.label in (*LEVELS, Kind.BUY, Kind.SELL) and (self._awaited or not current.continued):
+            return True
+        return self._in_aside() or (label is Kind.MARKET and index > 0 and current.label is not Kind.ASIDE)
+
+    def _in_aside(self) -> bool:
+        """As in "risk to stop: 2" and "cancel the entry below 0.4"."""
+        return self._field.label is Kind.ASIDE and not self._field.numbers and self._kinds[0] in _ASIDES
+
+    def _other(self, index: int) -> None:
+        kind, current = self._kinds[index], self._field
+        if kind is Kind.BRACKET:
+            self._outer.append(current)
+            self._begin(Field(None if current.numbers else current.label, current.plain, current.advice, True))
+        elif kind is Kind.END_BRACKET:
+            self._field = self._outer.pop() if self._outer else current
+        elif kind is Kind.STRIKE:
+            self._struck = not self._struck
+        elif kind in (Kind.TIMES, Kind.RANGE, Kind.RATIO, Kind.GARBLED):
+            self._odd_figure(index)
+        elif kind in _ASIDES and self._begins_an_aside(index):
+            self._begin(Field(Kind.ASIDE))
+        elif kind is Kind.GAIN and index == 0 and self._kinds[1:3] == [Kind.COLON, Kind.NUMBER]:
+            self._begin(Field(Kind.CUE))
+        elif kind is Kind.WORD and self._line[index].shape[0] == "1":
+            self._odd_figure(index)
+            current.gap += 1
+        elif len(self._line[index].shape) > 1 or index > 1 or kind is not Kind.WORD:  # B) is a list's letter
+            self._advice |= kind in _ADVICE and not self._outer
+            self._words += not self._outer
+            current.gap += 1
+
+    def _begins_an_aside(self, index: int) -> bool:
+        """In "145 risk free 150" and "stop below support 0.4", the numbers are still the level's."""
+        current = self._field
+        if current.label not in LEVELS or (current.continued and not current.numbers):
+            return True
+        return bool(current.numbers) and self._kinds[index + 1 : index + 2] in ([Kind.COLON], [Kind.NUMBER])
+
+    def _odd_figure(self, index: int) -> None:
+        """Where a price is due, 7.4x, 95OOO or the 21 of "21 - 50%" may be one."""
+        token, current = self._line[index], self._field
+        if current.label is Kind.LEVERAGE and token.kind is Kind.TIMES and self._in_heading:
+            self._begin(Field(Kind.PLACE, current.plain))  # "long cross 20x 136-137"
+        elif current.label not in LEVELS or current.gap or self._outer or not current.plain:
+            if token.kind is Kind.GARBLED and not self._outer:
+                self.strays.append(Stray(token, _NEAR, self._is_prose))
+        elif token.kind in (Kind.GARBLED, Kind.WORD):
+            self.garbled.append(token)
+            current.numbers.append(token)
+        elif token.kind is Kind.RANGE or (token.kind is Kind.RATIO and not current.numbers):
+            self.strays.append(Stray(token, _NEAR))
+        elif token.kind is Kind.TIMES and token.shape[0] == "1":
+            is_due = not (current.numbers or current.at_market or current.continued)
+            if is_due or "." in token.shape or (current.numbers and self._kinds[index - 1] is Kind.DASH):
+                self.strays.append(Stray(token, _NEAR))

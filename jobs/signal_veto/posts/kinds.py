@@ -1,0 +1,116 @@
+"""What each piece of a post can be."""
+
+from enum import IntEnum, auto
+from typing import NamedTuple
+
+
+class Kind(IntEnum):
+    # Found by their form, in any language.
+    NUMBER = auto()
+    INDEX = auto()  # the 2 of "TP2" or "2)"
+    RANGE = auto()  # the 5 of "5-10%", or 1/2: a price only by bad luck
+    RATIO = auto()  # 1:3 or 14:30
+    PAIR = auto()
+    TAG = auto()
+    WORD = auto()  # one that no language file has
+    COLON = auto()
+    DASH = auto()
+    COMMA = auto()
+    PERIOD = auto()
+    QUESTION = auto()
+    BRACKET = auto()
+    END_BRACKET = auto()
+    STRIKE = auto()
+    TICK = auto()
+    CUE = auto()  # 🎯, which labels targets where no word does
+
+    # Words that say what the number before them is.
+    PERCENT = auto()
+    TIMES = auto()  # "-fold"
+    UNIT = auto()  # hours, pips, parts
+    GARBLED = auto()  # a scale that is not read, such as "thousand"
+
+    # Labels of the numbers after them.
+    ENTRY = auto()
+    MORE = auto()  # averaging in
+    TARGET = auto()
+    STOP = auto()
+    LEVERAGE = auto()
+    ASIDE = auto()  # of numbers that are not the trade's: risk, support, volume
+    PLACE = auto()  # "zone", "limit": the entry, unless another label came first
+    MARKET = auto()  # "now", "current price"
+    LONG = auto()
+    SHORT = auto()
+    BUY = auto()
+    SELL = auto()
+
+    # The coin.
+    COIN = auto()  # "pair:"
+    NAME = auto()  # "bitcoin"
+    AUTHOR = auto()  # the tag after it is a person
+
+    # What became of a trade, and what to do about it.
+    RESULT = auto()  # "hit"
+    GAIN = auto()  # "profit"
+    PROSPECT = auto()  # "potential"
+    UPDATE = auto()
+    CANCEL = auto()
+    CLOSE = auto()
+    CLOSED = auto()  # by hand or by a level: it does not say which
+    MOVE = auto()
+    BREAKEVEN = auto()
+    PROTECT = auto()  # one word for "move the stop to the entry"
+    TIGHTEN = auto()  # one word for "move the stop"
+    HOLD = auto()
+    PART = auto()  # "half", "some"
+    NOT = auto()
+    MAYBE = auto()  # "can", "consider"
+    CONDITION = auto()  # "if", "once", "later"
+
+    # Small words.
+    FIRST = auto()
+    SECOND = auto()
+    THIRD = auto()
+    AND = auto()  # joins prices, and also orders: "close and wait"
+    FILLER = auto()  # may stand anywhere, and changes nothing
+    JARGON = auto()  # counts as an unknown word, but is not a coin, nor the shorter phrases inside it
+
+
+class Token(NamedTuple):
+    kind: Kind
+    shape: str  # its text with every digit made a 1; the digits themselves are in the post, at `span`
+    start: int
+
+    @property
+    def end(self) -> int:
+        return self.start + len(self.shape)
+
+    @property
+    def span(self) -> slice:
+        return slice(self.start, self.end)
+
+
+Line = list[Token]
+
+LEVELS = frozenset({Kind.ENTRY, Kind.MORE, Kind.TARGET, Kind.STOP})
+SIDES = {Kind.LONG: "long", Kind.SHORT: "short", Kind.BUY: "long", Kind.SELL: "short"}
+UNKNOWN = frozenset({Kind.WORD, Kind.JARGON})
+PROSE_WORDS = 4  # this many unknown words make a sentence, as opposed to a label
+
+
+def kinds_of(line: Line) -> list[Kind]:
+    return [token.kind for token in line]
+
+
+def unknown_words(line: Line) -> int:
+    return sum([token.kind in UNKNOWN for token in line])
+
+
+def split(line: Line, *marks: Kind) -> list[Line]:
+    """The parts of a line, each with the mark that ends it."""
+    parts: list[Line] = [[]]
+    for token in line:
+        parts[-1].append(token)
+        if token.kind in marks:
+            parts.append([])
+    return [part for part in parts if part]

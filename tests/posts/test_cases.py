@@ -1,0 +1,231 @@
+"""Posts and what each must read as. They were written for these tests, and are model-labelled."""
+
+import re
+
+import pytest
+
+from signal_veto.posts.reader import leverage_of, read
+from signal_veto.posts.readings import Call, Instruction, Refusal
+
+
+def shown(reading):
+    if isinstance(reading, Call):
+        zone = "-".join(dict.fromkeys(filter(None, (reading.entry_from, reading.entry_to)))) or "market"
+        levels = f"{zone} > {'; '.join(reading.targets)} ! {reading.stoploss}"
+        return f"{reading.symbol} {reading.direction} {levels} x{reading.leverage or 0:g}" + " ticked" * reading.ticked
+    return " ".join(filter(None, reading)) if isinstance(reading, Instruction) else reading
+
+
+CALLS = {
+    "#ADA/USDT LONG\nLeverage: 5-10x\nEntry: 0.52 - 0.50\nTargets:\n1) 0.54 - 12.5%\n2) 0.57 - 12.5%\nStop Targets:\n1) 0.47 - 100.0%":
+        "ADAUSDT long 0.50-0.52 > 0.54; 0.57 ! 0.47 x10",
+    "COIN: $DOT/USDT (3-5x)\nDirection: LONG\nENTRY: 6.1 - 6.4\nOTE: 6.2\nTARGETS\nShort Term: 6.6 - 7\nMid Term: 8 - 9\nSTOP LOSS: Below 5.8":
+        "DOTUSDT long 6.1-6.4 > 6.6; 7; 8; 9 ! 5.8 x5",
+    "СИГНАЛ #TON/USDT\n\nОткройте ШОРТ по цене от 3,126 до 3,161 доллара с плечом Х25.\nЦели:\n🔘 Закрыть по $3,1\n2️⃣ Закрыть по $3,05\n❗️ СТОП-ЛОСС: $3,264":
+        "TONUSDT short 3,126-3,161 > 3,1; 3,05 ! 3,264 x25",
+    "BTC short\nentry 27,400\ntp 27,150 / 26,900\nsl 28000": "BTCUSDT short 27,400 > 27,150; 26,900 ! 28000 x0",
+    "$BTC лонг\nВход: 95 500\nТэйки: 96 000, 97 000\nCтоп: 94 000": "BTCUSDT long 95 500 > 96 000; 97 000 ! 94 000 x0",
+    "bnb long 610\nTp 630 650\nSl 590": "BNBUSDT long 610 > 630; 650 ! 590 x0",
+    "#XRP Entry 1.05 Target 1 1.10 Target 2 1.20 Stoploss 1.00 Lev 20": "XRPUSDT long 1.05 > 1.10; 1.20 ! 1.00 x20",
+    "#LTC/USDT\nEntry 1:82\nTP 1:85\nTP 2:88\nSL:79": "LTCUSDT long 82 > 85; 88 ! 79 x0",
+    "NEAR LONG ×15\nвход по рынку\nтейки 2.6 2.7\nстоп 2.3\nВходим на 500$": "NEARUSDT long market > 2.6; 2.7 ! 2.3 x15",
+    "1000 PEPE/USDT long\nBuy zone: 0.012-0.011\nSell zone: 0.013, 0.014\nSL 0.01": "1000PEPEUSDT long 0.011-0.012 > 0.013; 0.014 ! 0.01 x0",
+    "ETH scalp short\nEntry 3.2k\nTargets 3.1k - 3k\nStop: H4 close above 3.3k\n#MYCHANNEL": "ETHUSDT short 3.2k > 3.1k; 3k ! 3.3k x0",
+    "#SOLUSDT LONG ZONE: 140 - 138\n1. 🎯 145\n2. 🎯 150\nSTOP-LOSS: 130": "SOLUSDT long 138-140 > 145; 150 ! 130 x0",
+    "#OP/USDT long\nEntry 1.5\nDCA 1.4\nSL 1.3\nTP1 1.6 then move SL to entry\nTP2 1.8\nMove stop to 1.5 after TP 1":
+        "OPUSDT long 1.4-1.5 > 1.6; 1.8 ! 1.3 x0",
+    "**#ARB/USDT** __SHORT__\r\n✅ Entry: 1.10\r\n✅ Targets:\r\n✅ 1.05\r\n✅ 1.00\r\nSL: 1.2 (R/R 1:2)": "ARBUSDT short 1.10 > 1.05; 1.00 ! 1.2 x0",
+    "#SOL/USDT\nLong cross 20x 136-137\nTargets: 145 (risk free), 150\nSL 130\nWatch BTC/USDT": "SOLUSDT long 136-137 > 145; 150 ! 130 x20",
+    "Bitcoin long\nAccumulation: 60,500\nT1: 62,400\n🛑 59,300\nLeverage: 10x (max 125x)": "BTCUSDT long 60,500 > 62,400 ! 59,300 x10",
+    "#AVAX long\nGood area: .35\nTargets:\n1) .365-25%\n2) .375-25%\nSL .33\nA 100x gem": "AVAXUSDT long .35 > .365; .375 ! .33 x0",
+    "CHZ шорт\nЗаходим по текущим, 20 плечо\n1 тейк: 0.075\n2 тейк: 0.073\nСтоп: 0.079\n100 реакций и даю следующий": "CHZUSDT short market > 0.075; 0.073 ! 0.079 x20",
+    "XMR/USDT swing long\nLadder bids: 312, 305, 298\nProfit: 335, 360\nSL 284\nTerm: short": "XMRUSDT long 298-312 > 335; 360 ! 284 x0",
+    "$1k challenge\nENA LONG\nEntry: 0.58\n1️⃣ 0.59\n2️⃣ 0.61\n❌ 0.55\n25x lets go": "ENAUSDT long 0.58 > 0.59; 0.61 ! 0.55 x25",
+    "$AI limit long\n0.38 entry\n0.33 stop\n0.51 target": "AIUSDT long 0.38 > 0.51 ! 0.33 x0",
+    "#BTC long, TP 93000 94000, SL 90700": "BTCUSDT long market > 93000; 94000 ! 90700 x0",
+    "Going long on ETH here around 3000 with my stop at 2900 and first target 3200": "ETHUSDT long 3000 > 3200 ! 2900 x0",
+    "BTC long\nTP 93000,94000\nSL 90700": "BTCUSDT long market > 93000; 94000 ! 90700 x0",
+    "#ADA long\nEntry 0.5\nTP 0.6,0.7\nSL 0.4": "ADAUSDT long 0.5 > 0.6; 0.7 ! 0.4 x0",
+    "#ADA long\nEntry 0.5\nTargets\n1 - 0.6\n2 - 0.7\nSL 0.4": "ADAUSDT long 0.5 > 0.6; 0.7 ! 0.4 x0",
+    "SOL long (entry 14, sl 13, tp 16)": "SOLUSDT long 14 > 16 ! 13 x0",
+    "#LINK long 12.03.2026 14:30\nEntry 20\nTP 22/23/24\nSL18.5": "LINKUSDT long 20 > 22; 23; 24 ! 18.5 x0",
+    "#DOT long 5-10x\nEntry 6.5 in 3 parts\nTargets (2):\nTP1 7 (1-2 days)\nTP2 8\nSL 6": "DOTUSDT long 6.5 > 7; 8 ! 6 x10",
+    "#ADA long\nEntry 0.5\nCurrent price: 0.53\nTP 0.6\nSL 0.4": "ADAUSDT long 0.5 > 0.6 ! 0.4 x0",
+    "#ADA long\nEntry 0.5\nTP 0.6\nSL 0.4\nDon't chase or enter above 0.55": "ADAUSDT long 0.5 > 0.6 ! 0.4 x0",
+    "#ADA long\nEntry 0.5\nTP 0.6\nSL 0.4\nCancel if TP1 is hit first": "ADAUSDT long 0.5 > 0.6 ! 0.4 x0",
+    "#ADA long\nEntry 0.5\nTP 0.6\nSL 0.4\nPotential profit: 40%": "ADAUSDT long 0.5 > 0.6 ! 0.4 x0",
+    "𝐋𝐎𝐍𝐆 #𝐀𝐃𝐀\nEntry：０.５\nTP\u00a00.6\nS\u200bL 0.4": "ADAUSDT long 0.5 > 0.6 ! 0.4 x0",
+    # Shorthand.
+    "#BTC short\nEntry: 60-61k\nSL: 62k5\nTP: 58k25": "BTCUSDT short 60k-61k > 58.25k ! 62.5k x0",
+    "$ETH long\nВход 3418-12\nStop 3390\nТейк 3450": "ETHUSDT long 3412-3418 > 3450 ! 3390 x0",
+    "#INJ лонг\nВход: 15\nСтоп: 14\nTP1: 17\nTP2: 19\nфиксация 20/30/50": "INJUSDT long 15 > 17; 19 ! 14 x0",
+    # Coins.
+    "SHORT ORDER - MARRKET SIGNAL - $SOL\nEntry 140\nTP 130\nSL 145": "SOLUSDT short 140 > 130 ! 145 x0",
+    "[trader#1] $ATAUSDT Long\nEntry 0.029\nTP 0.03\nSL 0.027": "ATAUSDT long 0.029 > 0.03 ! 0.027 x0",
+    "Short NOT at entry 0.0064\nSL 0.0066\nTP 0.006": "NOTUSDT short 0.0064 > 0.006 ! 0.0066 x0",
+    "#SOLBTC long\nEntry 0.0020\nTP 0.0022\nSL 0.0019": "SOLBTC long 0.0020 > 0.0022 ! 0.0019 x0",
+    "1INCH long\nEntry 0.3\nTP 0.4\nSL 0.2": "1INCHUSDT long 0.3 > 0.4 ! 0.2 x0",
+    "#SOL long SOL/USDC\nEntry 140\nTP 150\nSL 130": "SOLUSDC long 140 > 150 ! 130 x0",
+    # Chinese.
+    "#币安人生/USDT 做多 10倍\n入场：0.12-0.13\n止盈：0.15\n止损：0.11": "币安人生USDT long 0.12-0.13 > 0.15 ! 0.11 x10",
+    "$我踏马来了 空\n进场 0.05\n目标 0.04\n止损 0.055": "我踏马来了USDT short 0.05 > 0.04 ! 0.055 x0",
+    "大餅空單 進場95000 止盈93000，92000 止損96000": "BTCUSDT short 95000 > 93000; 92000 ! 96000 x0",
+    "MOVE   多（4小時）\n進場位置；現價輕倉進-0.152附近補倉\n止盈1：0.16\n止盈2：0.17\n止损:1小時跌破0.149": "MOVEUSDT long 0.152 > 0.16; 0.17 ! 0.149 x0",
+    "ar 長線\n进场位置：21.42/21\n止損：18.60\n目标位置：25\n槓桿（2-5X）": "ARUSDT long 21-21.42 > 25 ! 18.60 x5",
+    "UNI 多\n進場5\n止盈6\n止損4": "UNIUSDT long 5 > 6 ! 4 x0",
+    # A level is missing.
+    "#ADA LONG\nEntry 0.5\nTP 0.6\nSL 5-10%": "ADAUSDT long 0.5 > 0.6 ! None x0",
+    "#ADA LONG\nEntry 0.5\nSL 0.4": "ADAUSDT long 0.5 >  ! 0.4 x0",
+    "#BTC long, TP 93000 94000": "BTCUSDT long market > 93000; 94000 ! None x0",
+    "#SOL LONG\nEntry 140\nTP 145\nSL below the 100 MA": "SOLUSDT long 140 > 145 ! None x0",
+    "$BOB - BUY SPOT\nENTRY NOW\nTP x2 - x5": "BOBUSDT long market >  ! None x0",
+    "ETC\n進場：18.8\n止損：18.1\n止盈;待定\n關注上方20.8-22附近的壓力和大盤走勢還有消息面": "ETCUSDT long 18.8 >  ! 18.1 x0",
+    # It also tells its result.
+    "#ADA LONG\nEntry 0.5\nTargets 0.54✅ - 0.57 - 0.6\nSL 0.47": "ADAUSDT long 0.5 > 0.54; 0.57; 0.6 ! 0.47 x0 ticked",
+    "#ADA LONG\nEntry 0.5\n✅ TP1 0.54\nTP2 0.6\nSL 0.47": "ADAUSDT long 0.5 > 0.54; 0.6 ! 0.47 x0 ticked",
+    "#ADA LONG\nEntry 0.5\nTP 0.54 hit, +80% profit\nSL 0.47": "ADAUSDT long 0.5 > 0.54 ! 0.47 x0 ticked",
+    "#ADA LONG\nEntry 0.5\nTP 0.6\nSL 0.4\nStop hit after the news": "ADAUSDT long 0.5 > 0.6 ! 0.4 x0 ticked",
+    "#ADA LONG\nEntry 0.5\nTP 0.6\nSL 0.4\nLucro: +40%": "ADAUSDT long 0.5 > 0.6 ! 0.4 x0 ticked",
+    # A level is struck out and replaced.
+    "#ADA LONG\nEntry ~~0.52~~ 0.5\nTP 0.6\nSL 0.4": "ADAUSDT long 0.5 > 0.6 ! 0.4 x0",
+    "#ADA LONG\nEntry 0.5\nTP1: ~~0.6~~ 0.62\n~~SL 0.4~~\nSL 0.42": "ADAUSDT long 0.5 > 0.62 ! 0.42 x0",
+}  # fmt: skip
+
+REFUSED = {
+    "Entry 0.5\nTP 0.6\nSL 0.4": "no coin",
+    "#ADA/USDT and #XRP/USDT LONG\nEntry 0.5\nTP 0.6\nSL 0.4": "several coins",
+    "$TAO\nSL: 563\nTP: 508": "neither a direction nor an entry",
+    "#ADA SHORT\nEntry 0.5\nTP 0.6\nSL 0.4": "says SHORT",
+    "#ADA LONG\nEntry 0.5\nTP 0.6\nSL 0.4\nSL 0.45": "several stops",
+    "#ADA LONG\nEntry 0.5\nTP 0.6 - 0.7 - 0.55\nSL 0.4": "^its target, 0.55, is out of order",
+    "#ADA LONG\nEntry 0.5\nTP 0.53 - 2.57 - 0.6\nSL 0.4": "^its target, 2.57, is far",
+    "#ADA LONG\nEntry 0.05\nTP 0.6\nSL 0.41": "^its entry, 0.05, is far",
+    "#ADA LONG\nEntry 0.5\nTP 0.6\nSL 0.041": "^its stop, 0.041, is far",
+    "#ADA LONG\nEntry 0.5\nTP 6 - 7\nSL 0.4": "^its target, 6, is far",
+    "#ADA LONG\nEntry 0.7\nTP 0.6\nSL 0.4": "its entry, 0.7, or its target, 0.6, is out of order",
+    "#ADA LONG\nEntry 0.5\nTP 0.6 - 065\nSL 0.4": "065, is not a price",
+    "#ADA LONG\nEntry 0.5\nTP 0.6\nMoon: 0.8\nSL 0.4": "what the price 0.8 is",
+    "#ADA LONG\nEntry 0.5 perhaps lower like 0.48\nTP 0.6\nSL 0.4": "what the price 0.48 is",
+    "#ADA LONG\nEntry 0.5 (or 0.48)\nTP 0.6\nSL 0.4": "what the price 0.48 is",
+    "#ADA LONG\nEntry 0.5\nTP 0.6 risk free 0.7\nSL 0.4": "what the price 0.7 is",
+    "#XRP LONG\nEntry 1 - 1.05\nTP 1.2\nSL 0.9": "more than one way",
+    "#SOL LONG\nEntry 135\nTP 140,145\nSL 130": "more than one way",
+    "#SOL LONG\nEntry 14x\nTP 160\nSL 130": "14x",
+    "#BTC LONG\nEntry 95xxx\nTP 99000\nSL 93000": "95xxx",
+    "#BTC LONG\nEntry 64900-100\nTP 66000\nSL 63000": "100",
+    "#ADA LONG\nEntry 0.5o\nTP 0.6\nSL 0.4": "0.5o is not a price",
+    "BTC 多\n进场 9.5万\n止盈 9.9万\n止损 9.3万": "9.5 is not a price",
+    "#NEAR LONG\nEntry 2.5\nTP 2.8\nSL 2 - 3%": "what the price 2 is",
+    "#PEPE LONG\nTP 0.0₅9\nSL 0.0₅7": "not a price",
+    "#ADA LONG\nEntry 0.5\nTP 0.6\nSL 0.4\nAlavancagem: 10x": "whether 10x is the leverage",
+    "#ADA LONG\nEntry 0.5\nTargets ~~0.6~~ - 0.7\nSL 0.4": "0.6 is struck out",
+    "#ADA LONG\nEntry 0.5\nTP 0.6\nSL ~~0.4~~": "0.4 is struck out",
+    "#LINK LONG\nEntrada: 17,9\nTP1: 18,44\nSL: 17,2": "what the price 17,9 is",
+    "Objetivo alcançado\n#LINK LONG\nTP2: 18,44\nSL: 17,9": "begin at number 2",
+    "🎯 Alvo atingido\nLINKUSDT LONG\n🎯Alvo2: 18,44\nSugerimos STOP: 17,90": "what the price 18,44 is",
+    "x" * 20_001: "longer than",
+}  # fmt: skip
+
+OTHER = [
+    "", "Good morning! BTC looks strong today", "Join VIP for $99: 500% a month, 20x leverage", "I'm still long BTC now",
+    "#ADA/USDT Take-Profit target 1 ✅\nProfit: 40%", "#BTC обзор: при закреплении выше 68 500 следующая цель 71 000",
+    "COIN: $ETH/USDT\nDirection: SHORT\nTarget 1: 1,880✅\nTarget 2: 1,850✅", "#ALGO/USDT Entered entry zone ✅",
+    "Ziel erreicht\n#ADA\nZiel 1: 0,6\nGewinn: 40%",
+    "BTC long from 60000 is up 20%", "Long BTC now?", "Cancel", "SL to BE", "close",  # no coin, and no reply
+]  # fmt: skip
+
+NAMING_A_COIN = {
+    "CANCEL #ADA LONG\nEntry 0.5\nTP 0.6\nSL 0.4": "cancel ADAUSDT",
+    "#ADA LONG cancelled. Entry 0.5 TP 0.6 SL 0.4": "cancel ADAUSDT",
+    "#ADA ЛОНГ\nВход 0.5\nЦель 0.6\nСтоп 0.4\nСигнал отменён": "cancel ADAUSDT",
+    "CLOSE #ADA LONG\nEntry 0.5\nTP 0.6\nSL 0.4": "close ADAUSDT",
+    "UPDATE #ADA LONG\nEntry 0.5\nTP 0.6\nNew SL 0.45": "move_stop ADAUSDT 0.45",
+    "Move limit SUI to 3.10\nSL 2.98\nTP 3.65": "move_stop SUIUSDT 2.98",
+    "#ADA/USDT all targets achieved, stop moved to entry 0.5": "move_stop ADAUSDT 0.5",
+    "Close #ADA/USDT": "close ADAUSDT", "close btc long now": "close BTCUSDT", "NEAR close -0.1R, wait for new entry": "close NEARUSDT",
+    "#ETH/USDT Cancelled ❌\nTarget achieved before entering the entry zone": "cancel ETHUSDT",
+    "SL BTC: 65k1": "move_stop BTCUSDT 65.1k", "doge取消": "cancel DOGEUSDT", "по ADA стоп в бу": "move_stop ADAUSDT entry",
+    "#BTC long: move SL to 91000": "move_stop BTCUSDT 91000",
+}  # fmt: skip
+
+REPLIES = {
+    "cancel": [
+        "Cancel this one", "cancel limit and wait", "No longer valid", "Don't enter", "Отмена", "не актуально", "убираем лимитку",
+        "取消，差一點", "這個先撤了", "不接了", "edit entry limit 0.378",
+        # Perhaps a close.
+        "everyone can close, team still hold", "wait to close at entry", "close entry 1, hold entry 2", "close at 0.55",
+        "можно закрыть по текущим", "可以先走了", "Close the scalp bag",
+    ],
+    "close": [
+        "Close", "CLOSE POSITION ✅\nWill SHORT later if it goes higher", "Close 100%", "close at entry and wait for new entry",
+        "Exit now", "CLOSED ALL ✅", "Closing this one here", "закрываю по текущим +13%", "2 тейк, сделку закрываю полностью",
+        "先走了，反弹太弱了", "手動平倉",
+    ],
+    "move_stop entry": [
+        "SL to BE", "Move stop loss to break-even", "Close 50%. SL at entry", "TP1 hit, move sl to entry wait TP2", "1 тейк. стоп в бу",
+        "Стоп на точку входа, лимитку убираем", "переводим в безубыток", "設置成本損", "止損移動至開倉價",
+    ],
+    "move_stop 0.95": ["стоп 0.95", "SL: $0.95", "edit sl to 0.95 and close 20% volume", "止損改到0.95", "DCA and hold the SHORT\nSL : 0.95\nTP: 0.8"],
+    "move_stop target 1": ["Move SL to TP1", "стоп на 1 тейк", "stop to the first target"],
+    "move_stop": ["Tighten your stops", "move sl below the last swing low", "cancel sl and wait", "減倉提損", "move sl to entry 2"],
+    None: [
+        "Close 50%", "close half here", "CLOSE 1/2 VOL", "close if we lose 90k", "If it dips, close", "Close, unless it bounces",
+        "Should I close?", "don't close yet", "Do NOT close", "So close!", "close to TP1", "close at TP2", "wait for the close",
+        "H4 candle close above 56k6", "Close tomorrow", "Closed at stoploss after reaching take profit", "TP3 hit. Trade closed",
+        "hit SL -1R", "Stop hit at 0.95", "Got SL at entry", "sl -10%", "cancel TP then hold", "Move SL to entry after TP1",
+        "don't cancel", "тут стоп", "стоп 1.4%", "закрылась в бу", "3 тейка. сделка закрыта", "фиксирую 70% позиции",
+        "стоп пока не переносим в бу", "平一半", "如果跌破就走了", "止損了", "Form closed",
+    ],
+}  # fmt: skip
+
+KNOWN_FAILURES = [
+    ("Закрываю сделку у первого тейка", "close"),  # taken for a plan to close at that target
+    ("закрываю в убыток 3%", "close"),  # taken for a share
+    ("Our #ADA short is on fire!\nEntry 0.5\nTP 0.4\nSL 0.55", None),  # a boast that names no result
+]
+
+
+@pytest.mark.parametrize("is_reply", [False, True])
+@pytest.mark.parametrize("text", CALLS)
+def test_calls(text, is_reply):
+    reading = read(text, is_reply)
+    if is_reply and CALLS[text].startswith("BTCUSDT long market > 93000; 94000 ! None"):
+        assert reading is None  # as a reply, targets alone are news of the same trade
+    else:
+        assert shown(reading) == CALLS[text]
+
+
+@pytest.mark.parametrize("text", REFUSED, ids=lambda text: text[:60])
+def test_what_is_not_certain_is_refused(text):
+    reading = read(text)
+    assert isinstance(reading, Refusal)
+    assert re.search(REFUSED[text], reading.cause)
+
+
+@pytest.mark.parametrize("text", OTHER)
+def test_notices_adverts_and_chat(text):
+    assert read(text) is None
+
+
+@pytest.mark.parametrize("text", NAMING_A_COIN)
+def test_follow_ups_that_name_their_coin(text):
+    assert shown(read(text)) == shown(read(text, is_reply=True)) == NAMING_A_COIN[text]
+
+
+@pytest.mark.parametrize(("text", "expected"), [(text, key) for key, texts in REPLIES.items() for text in texts])
+def test_replies(text, expected):
+    assert shown(read(text, is_reply=True)) == expected
+
+
+@pytest.mark.xfail(strict=True, raises=AssertionError)
+@pytest.mark.parametrize(("text", "expected"), KNOWN_FAILURES)
+def test_known_failures(text, expected):
+    assert shown(read(text, is_reply=True)) == expected
+
+
+@pytest.mark.parametrize(
+    ("text", "top"),
+    [("Leverage:\n5 - 20", 20), ("lev 1:50", 50), ("с 5-кратным плечом", 5), ("scalp, use 10x", 10), ("a 100x gem", None), ("", None)],
+)  # fmt: skip
+def test_the_leverage_of_a_note(text, top):
+    assert leverage_of(text) == top
