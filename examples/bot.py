@@ -6,6 +6,9 @@ import sys
 import time
 from pathlib import Path
 
+EVENTS = "SELECT events.*, current_stop FROM events LEFT JOIN verdicts USING (key) WHERE events.seq > ? ORDER BY 1"
+ENTRIES = "SELECT *, (SELECT max(seq) FROM events WHERE key = actionable.key) AS event FROM actionable ORDER BY seq"
+
 
 def place_order(signal):  # your exchange calls go in these two functions
     trade = f"{signal['direction']} {signal['pair']} at {signal['safe_leverage']}x"
@@ -28,15 +31,17 @@ traded.execute("CREATE TABLE IF NOT EXISTS traded (key TEXT PRIMARY KEY, seq INT
 cursor = 0
 
 while True:
-    news = """SELECT events.*, current_stop FROM events LEFT JOIN verdicts USING (key)
-              WHERE events.seq > ? ORDER BY events.seq"""
-    for event in signals.execute(news, [cursor]).fetchall():
+    try:
+        events, entries = signals.execute(EVENTS, [cursor]).fetchall(), signals.execute(ENTRIES).fetchall()
+    except sqlite3.OperationalError as error:  # it passes, as when a tick is just starting
+        print(f"cannot read the signals: {error}", file=sys.stderr)
+        events = entries = []
+    for event in events:
         cursor = event["seq"]
         if traded.execute("SELECT 1 FROM traded WHERE key = ? AND seq < ?", [event["key"], cursor]).fetchone():
             obey(event)
             traded.execute("UPDATE traded SET seq = ? WHERE key = ?", [cursor, event["key"]])
-    entries = "SELECT *, (SELECT max(seq) FROM events WHERE key = actionable.key) AS event FROM actionable ORDER BY seq"
-    for signal in signals.execute(entries).fetchall():
+    for signal in entries:
         # The key is saved first: a crash here may miss one trade, but can never double one.
         if traded.execute("INSERT OR IGNORE INTO traded VALUES (?, ?)", [signal["key"], signal["event"]]).rowcount:
             place_order(signal)

@@ -19,8 +19,10 @@ def write_dumps(folder: Path, dumps: Iterable[dict[str, Any]]) -> None:
     """Each file appears whole or not at all. Only one process may be writing."""
     folder.mkdir(parents=True, exist_ok=True)
     partial = f"{folder}/.partial"
+    mode = folder.stat().st_mode & 0o644  # as readable as their folder, so that a bot that was let in stays in
     for dump in dumps:
         with open(partial, "wb") as file:  # noqa: PTH123
+            os.fchmod(file.fileno(), mode)
             file.write(to_json(dump, indent=2))
             if "review" in dump:  # the one part of a dump that the database does not keep
                 file.flush()

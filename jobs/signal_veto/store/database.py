@@ -3,11 +3,12 @@
 import sqlite3
 import time
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 
 from signal_veto.errors import Failure
 from signal_veto.home import Home
 from signal_veto.store import schema
+from signal_veto.store.sharing import close_for_readers
 
 Database = sqlite3.Connection
 
@@ -31,15 +32,18 @@ class DatabaseFailure(Failure):
 @contextmanager
 def open_database(home: Home) -> Iterator[Database]:
     """The home's database, created or migrated as needed. SQLite's errors leave as DatabaseFailure."""
+    with suppress(OSError):  # SQLite says better what is wrong
+        home.database.touch(mode=0o600, exist_ok=False)
     try:
-        with closing(
-            sqlite3.connect(home.database, timeout=BUSY_SECONDS, isolation_level=None, check_same_thread=False)
-        ) as db:
+        with ExitStack() as stack:
+            db = sqlite3.connect(home.database, timeout=BUSY_SECONDS, isolation_level=None, check_same_thread=False)
+            stack.callback(db.close)
             db.row_factory = sqlite3.Row
             # One row of broken UTF-8 must not make the others unreadable.
             db.text_factory = lambda data: data.decode(errors="replace")
             db.executescript(_PRAGMAS)
             _refuse_unless_ours(db, home)
+            stack.callback(close_for_readers, db, home.database)
             if not schema.is_current(db):
                 _make_current(db, home)
             yield db
