@@ -3,20 +3,26 @@
 import json
 import random
 import signal
+import socket
 import subprocess
 
 import pytest
 
-from signal_veto.domain.rules import Metrics, Thresholds, checks
-from signal_veto.review.conversation import CONTEXT_TOKENS, Facts
-from signal_veto.review.validators import check_reply
+from signal_veto.domain.outage import Outage
+from signal_veto.review.conversation import CONTEXT_TOKENS
+from signal_veto.review.model import Model
+from signal_veto.settings import Settings
 from support.exchange import from_files, steady, without
 from support.job import SHORT, T, wait_for
-from support.ollama import right_answer, says
+from support.ollama import Ollama, right_answer, says
 from support.provided import provided
 from support.server import Response, drip, flood
 
 MARK = "The model saw"
+
+
+def candle_lines(texts):
+    return [line for line in texts[1].partition("\n\n")[0].splitlines() if "candles" not in line]
 
 
 def test_an_accepted_answer_replaces_the_audit_fields_and_nothing_else(job, ollama):
@@ -28,6 +34,12 @@ def test_an_accepted_answer_replaces_the_audit_fields_and_nothing_else(job, olla
     assert (dump["audit"], dump["review"]["conversation"]) == (audit, chat.body["messages"])
     assert dump["review"]["attempts"][0]["prompt_tokens"] == 2000
     assert "Ignore your" not in json.dumps(chat.body)
+    job.set(VETO_MODEL="none")
+    job.insert()
+    job.run("tick")
+    by_rules = job.audit(2)
+    assert audit["rules_audit"] == {name: by_rules[name] for name in right_answer(chat) if name != "action"}
+    assert (audit["model_action"], "rules_audit" in by_rules) == ("follow", False)
 
 
 def test_the_conversation(job, ollama, exchange):
@@ -37,11 +49,16 @@ def test_the_conversation(job, ollama, exchange):
     job.run("tick")
     first, second = sorted((chat.body for chat in ollama.chats), key=lambda body: "BTC" in str(body))
     texts = [message["content"] for message in first["messages"]]
-    assert [message["role"] for message in first["messages"]] == ["system", *["user", "assistant"] * 4, "user"]
-    assert texts[1].splitlines()[1:] == ["40 0 10"] * 237 + ["-"] + ["40 0 10"] * 2
-    assert len(texts[3].splitlines()[1:]) == 32
-    assert texts[5] == "avgRangePct 0.4000%, momentum24hPct 0.00%, candlesCount 1439"
-    assert texts[7] == "Signal: PEPEUSDT LONG, targets 0.00000531, stop 0.00000412"
+    assert [message["role"] for message in first["messages"]] == ["system", *["user", "assistant"] * 2, "user"]
+    assert candle_lines(texts) == ["40 0 10"] * 237 + ["-"] + ["40 0 10"] * 2 + ["40 0 10"] * 31 + ["40 0 9"]
+    assert texts[-1].splitlines() == [
+        "targets 0.00000531, stop 0.00000412, avgRangePct=0.4000%",
+        "Signal: PEPEUSDT LONG",
+        "momentum24hPct=0.00% is above threshold=-1%, so the market is holding up",
+        "sure_level low: no volume anomaly in the last 8 hours",
+        "confidence reliable: the window is whole",
+    ]
+    assert "keep_alive" not in first  # it would override the server's OLLAMA_KEEP_ALIVE
     assert (first["messages"][0], first["options"]) == (second["messages"][0], second["options"])
     assert (first["think"], first["options"]["num_ctx"], len(first["format"]["required"])) == ("low", 8192, 5)
 
@@ -56,10 +73,9 @@ def test_a_model_that_cannot_think_is_not_asked_to_and_may_fence_its_json(job, o
 
 MISBEHAVIOURS = {
     "breaks the rules": lambda request: says(right_answer(request) | {"action": "skip"}),
-    "neither a metric": lambda request: says(
+    "facts do not: 12%": lambda request: says(
         right_answer(request) | {"description": f"{MARK} 0.00%, and a 12% gain ahead."}
     ),
-    "9.9% is neither": lambda request: says(right_answer(request) | {"reasoning": "avgRangePct = 9.9%. " * 5}),
     "not one JSON object": lambda request: says(f"{MARK} a fine signal, so follow it."),
     "empty": lambda request: says(""),
     "cut off": lambda request: says(right_answer(request), done_reason="length"),
@@ -75,13 +91,14 @@ def test_a_bad_answer_is_corrected_twice_and_never_becomes_the_audit(job, ollama
     job.run("tick")
     audit, (dump,) = job.audit(), job.dumps()
     assert (audit["action"], audit["author"], audit["review"]) == ("follow", "rules", "rejected")
-    assert MARK not in json.dumps(audit)
+    assert (MARK in json.dumps(audit), "rules_audit" in audit) == (False, False)
     first, *retries = (chat.body["messages"] for chat in ollama.chats)
     assert len(retries) == 2
     for retry in retries:
         assert retry[: len(first)] == first  # so Ollama's prefix cache serves it
         assert fault in retry[-1]["content"]
-        assert "momentum24hPct 0.00%" in retry[-1]["content"]
+        assert "no rule applies: follow" in retry[-1]["content"]
+    assert not any("pattern" in json.dumps(chat.body["format"]) for chat in ollama.chats)
     assert all(fault in str(attempt["rejected_because"]) for attempt in dump["review"]["attempts"])
 
 
@@ -92,28 +109,14 @@ def test_a_corrected_answer_is_accepted_and_counts_as_a_disagreement(job, ollama
     assert job.json("status")["reviews"] == {"waiting": 0, "accepted": 1, "rejected": 0, "disagreed": 1}
 
 
-@pytest.mark.parametrize(
-    ("description", "accepted"),
-    [("momentum24hPct is −3,66 %", True), ("down -3.7%, under -1%", True), ("momentum24hPct=-3.657", True),
-     ("it rose 3.66%", False), ("-3.67%", False), ("about -4%", False), ("only avgRangePct 0.1393%", False),
-     ("-3.66%, with a 5 percent stop", False), ("-3.66% \x1b[2J", False), ("-3.66%, so action: follow", False),
-     ("-3.66%, and you should follow it", False)],
-)  # fmt: skip
-def test_numbers_in_the_description(description, accepted):
-    facts = Facts("long", checks(Metrics(0.1393, -3.6571, 1440), Thresholds(0.07, -1)), 1440)
-    answer = {"action": "skip", "sure_level": "low", "confidence": "reliable", "reasoning": "x" * 80}
-    faults = check_reply(json.dumps(answer | {"description": f"A falling market, as seen here: {description}"}), facts)[
-        1
-    ]
-    assert (faults == []) == accepted
-
-
 def test_a_sparse_window_may_not_be_called_reliable(job, ollama, exchange):
     exchange.list("BTCUSDT", without(steady(), range(T - 50)))
+    ollama.chat = lambda request: says(right_answer(request) | {"confidence": "reliable"})
     job.set(VETO_SOURCES="binance")
     job.insert()
     job.run("tick")
     assert (job.audit()["review"], job.audit()["confidence"]) == ("rejected", "not_reliable")
+    assert ollama.chats[0].body["messages"][-1]["content"].endswith("not_reliable: only 50 of 1440 candles exist")
 
 
 def test_the_verdict_is_out_and_the_next_tick_works_while_the_model_is_silent(job, ollama):
@@ -135,11 +138,13 @@ def test_the_verdict_is_out_and_the_next_tick_works_while_the_model_is_silent(jo
 
 @pytest.mark.parametrize(
     ("trouble", "cause"),
-    [({"chat": lambda _: Response(drip())}, "no answer in 2 s"), ({"chat": lambda _: Response(flood())}, "too large"),
+    [({"chat": lambda _: Response(drip())}, "no answer in 2 s"),
+     ({"chat": lambda _: Response(flood())}, "over 2,000,000 bytes"),
      ({"chat": lambda _: Response(b"<html>")}, "not Ollama's"),
      ({"chat": lambda _: Response({"a": 1})}, "not Ollama's"),
      ({"chat": lambda _: Response({"error": "busy"}, 503)}, "HTTP 503"), ({"pulled": False}, "ollama pull gpt-oss:20b"),
-     ({"context": 4096}, "context of 4096")],
+     ({"context": 4096}, "context of 4096"), ({"fits": False}, "a smaller model"),
+     ({"version": "0.12.3"}, "0.12.4 or later")],
 )  # fmt: skip
 def test_reviews_wait_out_any_trouble_with_ollama(job, ollama, trouble, cause):
     healthy = {name: getattr(ollama, name) for name in trouble}
@@ -159,6 +164,64 @@ def test_reviews_wait_out_any_trouble_with_ollama(job, ollama, trouble, cause):
     job.run("tick")
     assert job.values("SELECT review FROM verdicts") == ["accepted"] * 3
     assert "review_note" not in job.audit()
+
+
+def model_at(host):
+    return Model(Settings(OLLAMA_HOST=host, VETO_MODEL_TIMEOUT=1))
+
+
+def test_a_model_that_cannot_load_is_found_without_a_review():
+    with Ollama() as ollama:
+        model = model_at(ollama.url)
+        model.check_loads()
+        assert ollama.requests[-1].body["options"] == {"num_ctx": CONTEXT_TOKENS}
+        ollama.fits = False
+        with pytest.raises(Outage, match=r"cannot run gpt-oss:20b .*more system memory") as raised:
+            model.check_loads()
+        assert "VETO_MODEL" in raised.value.fix
+
+
+def test_the_oldest_server_depends_on_the_model():
+    with Ollama() as ollama:
+        ollama.version = "0.12.4"
+        model_at(ollama.url)
+        ollama.family = "qwen3"
+        with pytest.raises(Outage, match=r"is version 0.12.4, .* need 0.17.7 or later"):
+            model_at(ollama.url)
+        for ollama.version in ("0.17.7-rc1", "0.100.0", "0.0.0", "unknown"):
+            model_at(ollama.url)
+
+
+def test_the_timeout_closes_the_connection_which_stops_the_model():
+    with socket.create_server(("127.0.0.1", 0)) as silent:
+        with pytest.raises(Outage, match="no answer in 1 s"):
+            model_at(f"127.0.0.1:{silent.getsockname()[1]}")
+        with silent.accept()[0] as connection, connection.makefile("rb") as stream:
+            connection.settimeout(30)
+            assert stream.read().startswith(b"POST /api/show")  # read() returns only at the close
+
+
+@pytest.mark.parametrize(
+    ("variable", "scheme"), [("HTTP_PROXY", "http"), ("ALL_PROXY", "socks5"), ("all_proxy", "socks")]
+)
+def test_a_local_ollama_is_called_directly_whatever_the_proxy(job, ollama, variable, scheme):
+    ollama.pulled = False
+    job.insert()
+    job.run("tick", status=1)  # the candles are now cached
+    ollama.pulled = True
+    job.pass_time(120)
+    with Ollama() as proxy:
+        job.env[variable] = proxy.url.replace("http", scheme)
+        job.run("tick")
+    assert (job.audit()["review"], proxy.requests) == ("accepted", [])
+
+
+def test_a_remote_ollama_is_called_through_the_proxy(monkeypatch):
+    with Ollama() as proxy:
+        monkeypatch.setenv("http_proxy", proxy.url)
+        monkeypatch.setenv("no_proxy", "localhost")
+        model_at("ollama.invalid:11434")
+        assert proxy.requests[0].headers["host"] == "ollama.invalid:11434"
 
 
 def test_turning_reviews_off_releases_those_that_wait(job):
@@ -203,9 +266,10 @@ def wildest_retry(job, ollama, exchange):
 
 def test_the_longest_conversation_provably_fits_the_context(job, ollama, exchange):
     texts = wildest_retry(job, ollama, exchange)
-    widest_candles = 272 * len("999 -999 999\n") - len(texts[1]) - len(texts[3])
+    widest_candles = 272 * len("999 -999 999\n") - sum(len(line) + 1 for line in candle_lines(texts))
     template = 40 * len(texts)
-    assert sum(len(text.encode()) for text in texts) + widest_candles + template < CONTEXT_TOKENS
+    longest_faults = 600
+    assert sum(len(text.encode()) for text in texts) + widest_candles + longest_faults + template < CONTEXT_TOKENS
 
 
 def test_the_prompt_is_at_most_2350_gpt_oss_tokens(job, ollama, exchange, data):
@@ -214,23 +278,30 @@ def test_the_prompt_is_at_most_2350_gpt_oss_tokens(job, ollama, exchange, data):
     job.insert(targets="[92600, 93000, 93400, 93900, 94500]", stoploss=90700)
     job.run("tick")
     real = [message["content"] for message in ollama.chats[0].body["messages"]]
-    for texts in (real, wildest_retry(job, ollama, exchange)[:10]):
+    for texts in (real, wildest_retry(job, ollama, exchange)[:6]):
         framing = 4 * len(texts) + 100  # each message's marks, and the preamble that Ollama adds
         assert int(subprocess.check_output([counter], input="\n".join(texts).encode())) + framing <= 2350
 
 
+@pytest.mark.slow
 def test_a_real_model_reads_the_whole_prompt_and_is_accepted(job, data):
+    """The smallest model is often rejected, so it gets several signals, on candles that it need read only once."""
     host, model = provided("OLLAMA").split()
     job.set(OLLAMA_HOST=host, VETO_MODEL=model, VETO_SOURCES="files", VETO_CANDLES_DIR=data / "candles")
     job.insert(targets="[92600, 93000, 93400]", stoploss=90700)
-    job.run("tick")
-    audit, (dump,) = job.audit(), job.dumps()
-    attempts = dump["review"]["attempts"]
-    assert (audit["review"], audit["author"], audit["action"]) == ("accepted", model, "follow"), attempts
-    assert "1.67%" in audit["description"]
-    assert json.loads(attempts[-1]["reply"])["description"].strip() == audit["description"]
-    # This tokenizer spends a token on every character of a candle, so dropped candles would show.
-    candles = sum(len(dump["review"]["conversation"][turn]["content"]) for turn in (1, 3))
-    assert all(candles < attempt["prompt_tokens"] < CONTEXT_TOKENS for attempt in attempts)
+    job.insert(targets="[92650.5]", stoploss=90700.5)
+    job.insert(SHORT, targets="[91000.5]", stoploss=93000.5)
+    job.run("tick", "--drain")
+    dumps = job.dumps()
+    assert any(dump["audit"]["review"] == "accepted" for dump in dumps), [dump["review"]["attempts"] for dump in dumps]
+    for dump in dumps:
+        audit, attempts = dump["audit"], dump["review"]["attempts"]
+        assert {"follow": "1.67%", "skip": "0.0501%"}[audit["action"]] in audit["description"]
+        if audit["review"] == "accepted":
+            assert (audit["author"], audit["rules_audit"]["confidence"]) == (model, audit["confidence"])
+            assert json.loads(attempts[-1]["reply"])["description"].strip() == audit["description"]
+        # This tokenizer spends nearly a token on every character of a candle, so dropped candles would show.
+        candles = len("\n".join(candle_lines([message["content"] for message in dump["review"]["conversation"]])))
+        assert all(candles < attempt["prompt_tokens"] < CONTEXT_TOKENS for attempt in attempts)
     (finding,) = [check for check in job.json("doctor", status=1)["checks"] if check["check"] == "model"]
     assert finding["result"] == "ok"

@@ -7,16 +7,15 @@ from support.server import Response, Server
 
 
 def right_answer(request):
-    """What a good model says, worked out from the prompt alone."""
-    text = "\n".join(message["content"] for message in request.body["messages"][1:9])
-    avg_range, momentum = re.search(r"avgRangePct (\S+)%, momentum24hPct (\S+)%", text).groups()
-    vetoed = float(avg_range) < 0.07 if " SHORT," in text else float(momentum) < -1
+    """What a good model says, worked out from the first attempt's prompt alone."""
+    told = request.body["messages"][5]["content"]
+    metric, value, side = re.search(r"(\w+)=(\S+)% is (\w+)", told).groups()
     return {
-        "action": "skip" if vetoed else "follow",
+        "reasoning": f"Step 1: {metric} is {value}%.\nStep 2: applied the rule.\nStep 3: two spikes, so medium_high.",
+        "action": "skip" if side == "below" else "follow",
         "sure_level": "medium_high",
-        "confidence": "reliable",
-        "description": f"The model saw avgRangePct {avg_range}% and momentum24hPct {momentum}%.",
-        "reasoning": "Step 1: read both metrics.\nStep 2: applied the rule.\nStep 3: looked at the volume.",
+        "confidence": re.search(r"confidence (\w+)", told)[1],
+        "description": f"The model saw that {metric} is {value}%.",
     }
 
 
@@ -29,20 +28,30 @@ def says(content, **fields):
 class Ollama(Server):
     def __init__(self):
         super().__init__()
+        self.version = "0.24.0"
         self.pulled = True
+        self.fits = True
+        self.family = "gptoss"
         self.capabilities = ["completion", "thinking"]
         self.context = 131072
         self.chat = lambda request: says(right_answer(request))
 
     @property
     def chats(self):
-        return [request for request in self.requests if request.path == "/api/chat"]
+        return [request for request in self.requests if request.path == "/api/chat" and request.body["messages"]]
 
     def respond(self, request):
+        if request.path == "/api/version":
+            return Response({"version": self.version})
         if not self.pulled:
             return Response({"error": f"model '{request.body['model']}' not found"}, 404)
         if request.path == "/api/show":
-            return Response({"capabilities": self.capabilities, "model_info": {"gptoss.context_length": self.context}})
+            info = {f"{self.family}.context_length": self.context}
+            return Response({"capabilities": self.capabilities, "model_info": info})
+        if not self.fits:
+            return Response({"error": "model requires more system memory (13.1 GiB) than is available (7.2 GiB)"}, 500)
+        if not request.body["messages"]:
+            return says("", done_reason="load")
         thinks = "thinking" in self.capabilities
         if request.body.get("think") and not thinks:
             return Response({"error": "the model does not support thinking"}, 400)

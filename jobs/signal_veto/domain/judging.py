@@ -8,6 +8,8 @@ from signal_veto.domain.signal import Signal
 from signal_veto.domain.times import iso, minute_of
 from signal_veto.domain.volume import volume_traces
 
+WHOLE_WINDOW = "the window is whole"
+
 _MEANING = {
     "sleeping_coin_short": "The market is so thin that one large buy can sweep the stops.",
     "knife_catching_long": "This would be buying into a falling market.",
@@ -22,7 +24,7 @@ def write_audit(signal: Signal, window: Candles, thresholds: Thresholds) -> Audi
     check = both[signal.direction]
     quarters = window.quarters(end)
     traces = volume_traces(quarters, end)
-    doubt = _doubt(window, quarters)
+    doubt = why_doubtful(window, quarters)
     confidence = "not_reliable" if doubt else "reliable"
     return Audit.model_validate({
         "action": check.action,
@@ -37,7 +39,7 @@ def write_audit(signal: Signal, window: Candles, thresholds: Thresholds) -> Audi
             f"from {len(window)} candles.\n"
             f"2. Rule: {signal.direction.upper()}, and {check}: {check.rule} -> {check.action}.\n"
             f"3. Audit: sure_level {traces.level} ({traces.evidence}); "
-            f"confidence {confidence} ({doubt or 'the window is whole'})."
+            f"confidence {confidence} ({doubt or WHOLE_WINDOW})."
         ),
         "rule": check.rule,
         "author": "rules",
@@ -58,7 +60,7 @@ def write_audit(signal: Signal, window: Candles, thresholds: Thresholds) -> Audi
     })  # fmt: skip
 
 
-def _doubt(window: Candles, quarters: Candles) -> str | None:
+def why_doubtful(window: Candles, quarters: Candles) -> str | None:
     if is_sparse(len(window)):
         return f"only {len(window)} of {WINDOW_MINUTES} candles exist"
     if not quarters.volumes.any():

@@ -5,10 +5,13 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
 
+from signal_veto.domain.audit import Audit, Opinion
 from signal_veto.domain.rules import Action
-from signal_veto.review.conversation import Facts, Message, correction
+from signal_veto.review.answer import Answer, answer_schema
+from signal_veto.review.conversation import Message, correction
+from signal_veto.review.facts import Facts
 from signal_veto.review.model import Model
-from signal_veto.review.validators import ModelAudit, answer_schema, check_reply
+from signal_veto.review.validators import check_reply
 
 # Later attempts are warmer, so that they do not repeat a mistake.
 _TEMPERATURES = (0.0, 0.2, 0.4)
@@ -16,9 +19,19 @@ _TEMPERATURES = (0.0, 0.2, 0.4)
 
 @dataclass
 class Review:
-    accepted: ModelAudit | None = None
+    accepted: Answer | None = None
     first_action: Action | None = None  # what the model said before it was told the action
     attempts: list[dict[str, Any]] = field(default_factory=list)
+
+    def applied_to(self, audit: Audit, author: str) -> Audit:
+        changes: dict[str, Any]
+        if self.accepted:
+            rules_audit = Opinion(**audit.model_dump(include=set(Opinion.model_fields)))
+            changes = self.accepted.model_dump(exclude={"action"})
+            changes |= {"review": "accepted", "author": author, "rules_audit": rules_audit}
+        else:
+            changes = {"review": "rejected", "review_note": "; ".join(self.attempts[-1]["rejected_because"])}
+        return audit.without_note().model_copy(update=changes | {"model_action": self.first_action})
 
 
 def review(model: Model, messages: list[Message], facts: Facts, redact: Callable[[str], str]) -> Review:
@@ -26,7 +39,7 @@ def review(model: Model, messages: list[Message], facts: Facts, redact: Callable
     added: list[Message] = []
     for temperature in _TEMPERATURES:
         started = time.monotonic()
-        response = model.chat(messages + added, answer_schema(facts.opening if added else None), temperature)
+        response = model.chat(messages + added, answer_schema(), temperature)
         reply = redact(response.message.content or "")
         answer, faults = check_reply(reply, facts)
         if not response.done or response.done_reason == "length":
@@ -46,5 +59,5 @@ def review(model: Model, messages: list[Message], facts: Facts, redact: Callable
         if not faults:
             result.accepted = answer
             break
-        added = correction(reply, faults, facts)
+        added = correction(faults, facts)
     return result

@@ -1,83 +1,98 @@
-"""What the model is told. Only checked numbers go in, never a post's own text."""
+"""What the model is told. Only checked numbers go in, never a post's own text.
 
-from dataclasses import dataclass
+A small model copies what it read last, so the order is candles, rules, examples, and then this signal's facts.
+"""
+
+import json
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
-from signal_veto.domain.audit import Audit
-from signal_veto.domain.candles import QUARTERS, Candles, is_sparse
+from signal_veto.domain.candles import QUARTERS, Candles
+from signal_veto.domain.judging import WHOLE_WINDOW
 from signal_veto.domain.rules import Check
-from signal_veto.domain.signal import Signal
 from signal_veto.domain.text import plain
-from signal_veto.domain.times import minute_of
+from signal_veto.domain.volume import Traces
+from signal_veto.review.facts import MINUTES_SHOWN, Facts
 
 Message = dict[str, str]
 
 CONTEXT_TOKENS = 8192
 """Constant, since a change reloads the model. A token is at least a byte, and no conversation has more bytes."""
 
-_SYSTEM_PROMPT = Path(__file__).with_name("prompt.txt").read_text(encoding="utf-8").strip()
-_MINUTES = 240
-_MAX_TARGETS = 12
-_MAX_ECHO_BYTES = 400
+_SYSTEM = (
+    'You review a crypto signal. Its candles, oldest first, give range, change and volume (10 = average); "-" is a gap.'
+)
+_RULES = Path(__file__).with_name("prompt.txt").read_text(encoding="utf-8").strip()
+_MAX_FAULT_BYTES = 600
 
 
-@dataclass(frozen=True)
-class Facts:
-    """What the rules found, which the model's answer must agree with."""
-
-    direction: str
-    checks: dict[str, Check]
-    candles_count: int
-
-    @classmethod
-    def of(cls, direction: str, audit: Audit) -> "Facts":
-        return cls(direction, audit.checks, audit.metrics.candles_count)
-
-    @property
-    def deciding(self) -> Check:
-        return self.checks[self.direction]
-
-    @property
-    def sparse(self) -> bool:
-        return is_sparse(self.candles_count)
-
-    @property
-    def opening(self) -> str:
-        """A sentence that a right description can begin with."""
-        return self.deciding.sentence(self.direction)
-
-
-def conversation(signal: Signal, window: Candles, facts: Facts) -> list[Message]:
-    end = minute_of(signal.published_at)
-    avg_range, momentum = facts.checks["short"], facts.checks["long"]
-    targets = " ".join(map(plain, signal.targets[:_MAX_TARGETS]))
-    if len(signal.targets) > _MAX_TARGETS:
-        targets += f" and {len(signal.targets) - _MAX_TARGETS} more"
-    quarters_from = end - end % 15 - 15 * QUARTERS
-    turns = [
-        "1m candles, last 4 hours, " + _table(window.between(end - _MINUTES, end), range(end - _MINUTES, end)),
-        "15m candles, last 8 hours, " + _table(window.quarters(end), range(quarters_from, end - end % 15, 15)),
-        f"avgRangePct {avg_range.shown}%, momentum24hPct {momentum.shown}%, candlesCount {facts.candles_count}",
-        f"Signal: {signal.symbol} {signal.direction.upper()}, targets {targets}, stop {plain(signal.stoploss)}",
-    ]
-    system = _SYSTEM_PROMPT.format(min_range=plain(avg_range.threshold), min_momentum=plain(momentum.threshold))
-    messages = [{"role": "system", "content": system}]
-    for turn in turns:
-        messages += [{"role": "user", "content": turn}, {"role": "assistant", "content": "Noted."}]
-    return [*messages, {"role": "user", "content": "Review this signal. Answer in JSON."}]
-
-
-def correction(reply: str, faults: list[str], facts: Facts) -> list[Message]:
-    """The turns added for a retry. What comes before them is unchanged, so Ollama reuses its cache."""
-    told = (
-        f"Rejected: {'; '.join(faults)}. The action is {facts.deciding.action}."
-        + (" The data is sparse, so confidence is not_reliable." if facts.sparse else "")
-        + f' Answer again in JSON, and begin the description with: "{facts.opening}"'
+def conversation(window: Candles, end: int, facts: Facts) -> list[Message]:
+    quarter = end - end % 15
+    minutes = _table(window.between(end - MINUTES_SHOWN, end), range(end - MINUTES_SHOWN, end))
+    quarters = _table(window.quarters(end), range(quarter - 15 * QUARTERS, quarter, 15))
+    rules = _RULES.format(
+        min_range=plain(facts.checks["short"].threshold), min_momentum=plain(facts.checks["long"].threshold)
     )
-    echo = reply.encode(errors="replace")[:_MAX_ECHO_BYTES].decode(errors="ignore")
-    return [{"role": "assistant", "content": echo or "(nothing)"}, {"role": "user", "content": told}]
+    vetoed, passed = _examples(facts)
+    (other,) = (check for check in facts.checks.values() if check is not facts.deciding)
+    prices = f"targets {' '.join(map(plain, facts.targets))}, stop {plain(facts.stop)}"
+    turns = [
+        ("system", _SYSTEM),
+        ("user", f"1m candles {minutes}\n15m candles {quarters}\n\n{rules}\n\nExample: {_findings(vetoed)}"),
+        ("assistant", _answer(vetoed)),
+        ("user", f"Example: {_findings(passed)}"),
+        ("assistant", _answer(passed)),
+        ("user", f"{prices}, {other.metric}={other.shown}%\nSignal: {_findings(facts)}"),
+    ]
+    return [{"role": role, "content": content} for role, content in turns]
+
+
+def correction(faults: list[str], facts: Facts) -> list[Message]:
+    """The turn added for a retry. What comes before it is unchanged, so Ollama reuses its cache.
+
+    The rejected reply is left out, since a small model would only say it again.
+    """
+    reasons = "; ".join(faults).encode(errors="replace")[:_MAX_FAULT_BYTES].decode(errors="ignore")
+    told = f"Your answer was rejected: {reasons}. Answer again.\nSignal: {_findings(facts, facts.ruling)}"
+    return [{"role": "user", "content": told}]
+
+
+def _findings(facts: Facts, ruling: str = "") -> str:
+    conclusion = f"{facts.state} and {ruling}" if ruling else facts.state
+    return f"{facts.symbol} {facts.direction.upper()}\n{facts.comparison}, so {conclusion}\n{facts.ratings}"
+
+
+def _examples(facts: Facts) -> tuple[Facts, Facts]:
+    """One on each side of the deciding threshold, so that they do not give the action away."""
+    check = facts.deciding
+    step = 173 / 10**check.decimals
+
+    def at(value: float) -> dict[str, Check]:
+        return facts.checks | {facts.direction: replace(check, value=value)}
+
+    quiet, burst = Traces("low", "no volume anomaly"), Traces("medium", "1 volume burst")
+    below, above = at(check.threshold - step), at(check.threshold + step)
+    return (
+        replace(facts, symbol="ABC", checks=below, volume=quiet, confidence="reliable", data=WHOLE_WINDOW),
+        replace(facts, symbol="XYZ", checks=above, volume=burst, confidence="not_reliable", data="it has gaps"),
+    )
+
+
+def _answer(facts: Facts) -> str:
+    action = facts.deciding.action
+    answer = {
+        "reasoning": f"{facts.comparison}, so {facts.state} and {facts.ruling}\n{facts.ratings}",
+        "action": action,
+        "sure_level": facts.volume.level,
+        "confidence": facts.confidence,
+        "description": (
+            f"{action.capitalize()} this {facts.direction.upper()} on {facts.symbol}, because {facts.state}: "
+            f"{facts.comparison}. The data is {facts.confidence.replace('_', ' ')} and shows {facts.volume.evidence}."
+        ),
+    }
+    return json.dumps(answer, separators=(",", ":"))
 
 
 def _table(candles: Candles, minutes: range) -> str:

@@ -1,98 +1,94 @@
-"""The shape of the model's answer, and the tests that it must pass."""
+"""The tests that an answer must pass before it replaces the rules' audit."""
 
 import re
-from typing import Annotated, Any, Literal
+from collections.abc import Iterator
 
-from pydantic import BaseModel, StringConstraints, ValidationError
-
-from signal_veto.domain.audit import SureLevel
-from signal_veto.domain.rules import Action, Check
+from signal_veto.domain.judging import WHOLE_WINDOW
 from signal_veto.domain.text import clip, printable
-from signal_veto.review.conversation import Facts
+from signal_veto.review.answer import Answer, read_answer
+from signal_veto.review.facts import STATES, Facts
+from signal_veto.review.figures import false_figures, states
 
-_FENCE = re.compile(r"```(?:json)?(.*)```", re.DOTALL | re.IGNORECASE)
 _ADVICE = re.compile(r"(?:^|\b(?:action\W{1,3}(?:is )?|should |must |so,? ))(follow|skip)\b(?![ -]rule)", re.IGNORECASE)
-_METRIC = re.compile(r"(?:avgRangePct|momentum24hPct)(?: is| of)?[ =:]*(?=(.{1,20}))")
-_NUMBER = re.compile(
-    r"(?<![\d.])(?P<minus>(?<![\d%])[-−–‑])?(?P<digits>\d+(?:[.,]\d+)?|\.\d+)"
-    r"(?P<percent>\s?(?:[%％]|per ?cent|pct\b|процент))?",
-    re.IGNORECASE,
+_VOLUME = r"no volume anomaly|\d+ volume bursts?"
+
+# The phrases of the examples and the findings. A model that uses one where it does not hold has copied it.
+_CLAIMS = (
+    r"ABC|XYZ|this (?:LONG|SHORT)(?: on [A-Z\d]+)?",
+    r"(?:no rule|\w+_\w+|[A-Z]+) applies(?:: \w+)?|(?:sleeping|knife)_\w+",
+    rf"(?<!if )(?i:{'|'.join(STATES.values())})",
+    rf"{_VOLUME}|(?<=\ba )volume burst|\d+ minutes ago|with(?:out)? a clear price move",
+    rf"{WHOLE_WINDOW}|it has gaps|data is (?:not )?reliable",
+    r"(?i:sure_level|confidence)(?: is)?[ =:]+(?:low|medium|high|reliable|not_reliable)\w*",
+)
+_CLAIM = re.compile(rf"\b(?:{'|'.join(_CLAIMS)})\b")
+_PARAPHRASES = {
+    r"\b(?:no|without(?: a| any)?) (?:clear )?price move\w*": "without a clear price move",
+    r"\b(?:with |(?<!without ))a (?:clear )?price move\w*": "with a clear price move",
+    r"\b[Nn]o volume (?:anomal|burst)\w*": "no volume anomaly",
+}
+
+# Where a value is missing: "targets at  and stop at .", "is % below", "{stop}".
+_HOLE = re.compile(
+    r"\w+  +\w+|\w+ +[.,;](?![\d.])|(?<!\d)(?<!\d\s)%|\( *\)|[{}]|<\w+>"
+    r"|(?:\b(?:set|targets?|stop|loss|prices?|is|are) (?:at|of|below|above)|=)(?:[.,;](?!\d)| and\b|$)"
 )
 
 
-class ModelAudit(BaseModel):
-    action: Action
-    sure_level: SureLevel
-    confidence: Literal["reliable", "not_reliable"]
-    description: Annotated[str, StringConstraints(strip_whitespace=True, min_length=30, max_length=2000)]
-    reasoning: Annotated[str, StringConstraints(strip_whitespace=True, min_length=80, max_length=8000)]
-
-
-def answer_schema(opening: str | None = None) -> dict[str, Any]:
-    """For Ollama's `format`. With `opening`, the description must begin so, and add no percentage."""
-    schema = ModelAudit.model_json_schema()
-    # Short enough to end a model that rambles; from 2,000 up a maxLength can fail the request.
-    schema["properties"]["description"]["maxLength"] = 600
-    schema["properties"]["reasoning"]["maxLength"] = 900
-    if opening:
-        literal = opening.replace(".", "[.]")
-        schema["properties"]["description"] = {
-            "type": "string",
-            "pattern": f"^{literal} [A-Za-z ,_-]{{10,200}}[.]$",
-        }
-    return schema
-
-
-def check_reply(reply: str, facts: Facts) -> tuple[ModelAudit | None, list[str]]:
+def check_reply(reply: str, facts: Facts) -> tuple[Answer | None, list[str]]:
     """The answer, if the reply has the shape of one, and everything that is wrong with it."""
-    text = reply.strip()
-    if not text:
-        return None, ["the reply was empty"]
-    try:
-        answer = ModelAudit.model_validate_json(fenced[1] if (fenced := _FENCE.fullmatch(text)) else text)
-    except ValidationError as error:
-        faults = [f"{found['loc'][0]}: {found['msg']}" for found in error.errors() if found["loc"]]
-        return None, faults or ["the reply was not one JSON object"]
-    return answer, _faults(answer, facts)
+    answer, faults = read_answer(reply)
+    if answer and not faults:
+        faults += _field_faults(answer, facts)
+        for name, text in (("reasoning", answer.reasoning), ("description", answer.description)):
+            faults += [f"the {name} {fault}" for fault in _text_faults(text, answer, facts)]
+    return answer, faults
 
 
-def _faults(answer: ModelAudit, facts: Facts) -> list[str]:
+def _field_faults(answer: Answer, facts: Facts) -> Iterator[str]:
+    for action in {answer.action, *map(str.lower, _ADVICE.findall(answer.description))} - {facts.deciding.action}:
+        yield f"the action {action} breaks the rules"
+    if answer.confidence != facts.confidence:
+        yield f"confidence must be {facts.confidence}"
+    own_reason = re.search(rf"\b{answer.sure_level}\b", answer.reasoning) and not re.search(_VOLUME, answer.reasoning)
+    if answer.sure_level != facts.volume.level and not own_reason:
+        yield f"sure_level is not {facts.volume.level}, and the reasoning gives no reason of its own"
+    if not re.search(r"[.!?]\W*$", answer.description):
+        yield "the description ends in mid-sentence"
+
+
+def _text_faults(text: str, answer: Answer, facts: Facts) -> Iterator[str]:
     check = facts.deciding
-    numbers = list(_NUMBER.finditer(answer.description))
-    allowed = [number for each in facts.checks.values() for number in (each.value, each.threshold)]
-    # The reasoning may cite other percentages, such as a candle's, but not as a metric.
-    cited = [found for after in _METRIC.findall(answer.reasoning) if (found := _NUMBER.match(after))]
-    invented = [
-        found[0] for found in numbers + cited if found["percent"] and not any(_rounds(found, n) for n in allowed)
+    if not states(text, check):
+        yield f"does not state {check.metric}={check.shown}%"
+    if untrue := [*false_figures(text, facts), *_false_claims(text, answer, facts)]:
+        yield f"says what the facts do not: {printable(clip(', '.join(dict.fromkeys(untrue)), 100))}"
+    if hole := _HOLE.search(text):
+        yield f"has a hole at {clip(hole[0], 30)!r}"
+    sentences = [sentence for sentence in re.split(r"[.\n]\s*", text) if len(sentence) > 25]
+    if len(set(sentences)) < len(sentences):
+        yield "repeats itself"
+    line = re.sub(r"[\n\r\t]", " ", text)
+    if printable(line) != line:
+        yield "holds control characters"
+
+
+def _false_claims(text: str, answer: Answer, facts: Facts) -> Iterator[str]:
+    true = [
+        facts.symbol,
+        *(f"this {facts.direction} on {facts.symbol[:end]}" for end in (None, -3, -4)),  # with or without its quote
+        facts.ruling,
+        *(f"{check.veto} {STATES[direction, check.action]}" for direction, check in facts.checks.items()),
+        f"sure_level {answer.sure_level} {facts.volume.evidence}",
+        f"confidence {answer.confidence} {facts.data} data is {facts.confidence.replace('_', ' ')}",
     ]
-    faults = []
-    for action in {answer.action, *map(str.lower, _ADVICE.findall(answer.description))} - {check.action}:
-        faults.append(f"the action {action} breaks the rules")
-    if not any(_quotes(found, check) for found in numbers):
-        faults.append(f"the description does not quote {check.metric} {check.shown}%")
-    if invented:
-        faults.append(f"{clip(', '.join(invented), 60)} is neither a metric nor a threshold")
-    if facts.sparse and answer.confidence == "reliable":
-        faults.append("a sparse window is not reliable")
-    prose = re.sub(r"[\n\r\t]", " ", answer.description + answer.reasoning)
-    if printable(prose) != prose:
-        faults.append("the text holds control characters")
-    return faults
+    for paraphrase, phrase in _PARAPHRASES.items():
+        text = re.sub(paraphrase, phrase, text)
+    for claim in _CLAIM.findall(text):
+        if not any(_words(claim) in _words(truth) for truth in true):
+            yield claim
 
 
-def _read(found: re.Match[str]) -> tuple[float, int]:
-    """The number, and how many decimals it was written with."""
-    digits = found["digits"].replace(",", ".")
-    return float(digits) * (-1 if found["minus"] else 1), len(digits.partition(".")[2])
-
-
-def _rounds(found: re.Match[str], truth: float) -> bool:
-    number, decimals = _read(found)
-    return abs(number - truth) <= 0.5 * 10.0**-decimals + 1e-12
-
-
-def _quotes(found: re.Match[str], check: Check) -> bool:
-    """Rightly rounded, and not so coarsely that it could be the threshold or a rule's number."""
-    number, decimals = _read(found)
-    precise = decimals >= check.decimals // 2 or (bool(found["percent"]) and number == float(check.shown))
-    return precise and _rounds(found, check.value) and check.same_side(number)
+def _words(text: str) -> str:
+    """Without case, punctuation or "is", and with a space at each end so that only whole words match."""
+    return " {} ".format(" ".join(word for word in re.findall(r"\w+", text.lower()) if word != "is"))

@@ -5,6 +5,7 @@ import time
 from typing import TYPE_CHECKING
 
 from signal_veto.domain.outage import MAX_PAUSE_SECONDS, Outage
+from signal_veto.domain.times import minute_of
 from signal_veto.domain.verdict import Verdict
 from signal_veto.stages.stage import Stage, Tick
 from signal_veto.store import reviews
@@ -65,18 +66,14 @@ class Review(Stage):
 
     def _review(self, db: Database, model: "Model", verdict: Verdict, window: "Candles") -> None:
         from signal_veto.review.attempts import review
-        from signal_veto.review.conversation import Facts, conversation
+        from signal_veto.review.conversation import conversation
+        from signal_veto.review.facts import Facts
 
-        settings, audit = self.tick.settings, verdict.audit.without_note()
-        facts = Facts.of(verdict.signal.direction, audit)
-        messages = conversation(verdict.signal, window, facts)
+        settings = self.tick.settings
+        facts = Facts.of(verdict.signal, window, verdict.audit)
+        messages = conversation(window, minute_of(verdict.signal.published_at), facts)
         result = review(model, messages, facts, settings.redact)
-        audit.model_action = result.first_action
-        if result.accepted:
-            audit = audit.model_copy(update=result.accepted.model_dump(exclude={"action"}))
-            audit.author, audit.review = settings.model, "accepted"
-        else:
-            audit.review, audit.review_note = "rejected", "; ".join(result.attempts[-1]["rejected_because"])
+        audit = result.applied_to(verdict.audit, settings.model)
         transcript = {"model": settings.model, "conversation": messages, "attempts": result.attempts}
         disagreed = result.first_action not in (None, audit.action)
         if reviews.finish(db, verdict.seq, audit, disagreed, transcript):
