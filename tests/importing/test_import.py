@@ -126,7 +126,7 @@ def test_a_telegram_export(job):
     said = load(job, export("Whales", *messages), name="result.json", status=1)
     assert "message 4: it gives no stop price" in said
     assert "1 added, 0 already there, 3 not a signal, 1 refused" in said
-    load(job, export("Sharks", message(2, POST)), name="result.json")
+    load(job, export("Sharks", message(2, POST)) | {"id": 6}, name="result.json")
     job.run("tick")
     assert job.sql("SELECT key, published_at, leverage FROM verdicts ORDER BY id") == [
         {"key": key, "published_at": PAST, "leverage": 10} for key in ("Whales:2", "Sharks:2")

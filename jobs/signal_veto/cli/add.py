@@ -1,25 +1,34 @@
-"""`add`: one signal, from flags or from a post."""
+"""`add`: one signal from flags, or one post."""
 
 import sys
 import time
 from argparse import ArgumentParser, Namespace
+from collections.abc import Mapping
 
 from signal_veto.cli.context import home_and_settings
 from signal_veto.cli.output import say
+from signal_veto.domain.draft import admit
 from signal_veto.domain.signal import MAX_NOTE_LENGTH, BadSignal
 from signal_veto.domain.times import iso
 from signal_veto.errors import Failure, UsageError
-from signal_veto.importing.rows import InboxValues, checked, fingerprint, post_row, summary
-from signal_veto.posts.reader import NotASignal
-from signal_veto.store import inbox
-from signal_veto.store.database import open_database
+from signal_veto.home import Home
+from signal_veto.importing.identity import fingerprint, message_id_of
+from signal_veto.importing.rows import checked, summary
+from signal_veto.importing.writing import write_post
+from signal_veto.posts.reader import read
+from signal_veto.posts.readings import Call, Instruction, Reading
+from signal_veto.stages.post_effects import Effect, PostEffects, time_of
+from signal_veto.store import inbox, posts
+from signal_veto.store.channels import Channels
+from signal_veto.store.database import Database, open_database, transaction
+from signal_veto.store.posts import NewPost
 
-_REQUIRED = ("symbol", "direction", "targets", "stoploss")
 _MAX_POST_BYTES = 4 * MAX_NOTE_LENGTH
+_DONE = {"cancel": "Cancelled", "close": "Closed", "move_stop": "Passed on a stop move for"}
 
 
 def add_options(parser: ArgumentParser) -> None:
-    parser.add_argument("--post", action="store_true", help="read the signal from a post on standard input")
+    parser.add_argument("--post", action="store_true", help="read a signal or a follow-up from standard input")
     parser.add_argument("--symbol", help="such as BTCUSDT or BTC")
     parser.add_argument("--direction", help="long or short")
     parser.add_argument("--targets", nargs="+", action="extend", metavar="PRICE")
@@ -30,30 +39,83 @@ def add_options(parser: ArgumentParser) -> None:
     parser.add_argument("--published-at", metavar="TIME", help="such as 2026-01-13T11:30:03Z (default: now)")
     parser.add_argument("--channel", help="where it came from (default: manual)")
     parser.add_argument("--message-id", metavar="ID", help="with the channel, makes adding it twice harmless")
+    parser.add_argument("--reply-to", metavar="ID", help="with --post, the message id that it answers")
     parser.add_argument("--note")
 
 
 def add(args: Namespace) -> int:
-    home, _ = home_and_settings(args)
+    home, settings = home_and_settings(args)
+    if args.reply_to and not args.post:
+        raise UsageError("--reply-to goes with --post")
     flags = {name: value.strip() for name in inbox.COLUMNS if (value := _flag(args, name)) and value.strip()}
-    if not args.post and (missing := [f"--{name}" for name in _REQUIRED if name not in flags]):
-        raise UsageError(f"add needs {', '.join(missing)}, or --post")
+    channel, message_id = flags.pop("channel", "manual"), message_id_of(flags.pop("message_id", None))
+    published_at = flags.pop("published_at", iso(time.time()))
     try:
-        row: InboxValues = {"channel": "manual", "message_id": None, "published_at": iso(time.time())}
-        row |= (_post() if args.post else {}) | flags
-        draft = checked(row)
-        if args.post and not row["message_id"]:  # or a post that is delivered twice would be traded twice
-            row["message_id"] = fingerprint(f"{iso(draft.published_at.seconds)[:10]} {row['note']}")
-    except NotASignal:
-        raise Failure("nothing was added: the post is not a signal") from None
+        post = NewPost(channel, message_id, _text() if args.post else None, published_at, message_id_of(args.reply_to))
+        with open_database(home) as db:
+            return (
+                _add_post(db, home, settings.fresh_minutes, post, flags) if args.post else _add(db, home, post, flags)
+            )
     except BadSignal as refusal:
         raise Failure(f"nothing was added: {refusal}") from None
-    with open_database(home) as db:
-        if not inbox.insert(db, [row]):
-            say(f"Already there, and left as it was: message {row['message_id']} of {row['channel']}.")
-            return 0
-        row_id = inbox.last_inserted(db)
-    say(f"Added row {row_id}: {summary(row | {'symbol': draft.symbol, 'direction': draft.direction})}")
+    except UnicodeError:
+        raise Failure("nothing was added: it is not UTF-8 text") from None
+
+
+def _add(db: Database, home: Home, named: NewPost, flags: dict[str, str]) -> int:
+    channel = Channels(db)[named.channel]
+    defaults = {"targets": channel.default_target_pct, "stoploss": channel.default_stop_pct}
+    if missing := [name for name in ("symbol", "direction", *defaults) if not (name in flags or defaults.get(name))]:
+        levels = [{"targets": "target", "stoploss": "stop"}[name] for name in missing if name in defaults]
+        or_default = f"; or {admit(channel, *levels)}" if len(levels) == len(missing) else ""
+        raise UsageError(f"add needs {', '.join(f'--{name}' for name in missing)}, or --post{or_default}")
+    row = flags | {"channel": named.channel, "message_id": named.message_id, "published_at": named.published_at}
+    draft = checked(row, channel)
+    with transaction(db):
+        row_id = None if inbox.row_named(db, named.channel, named.message_id) else inbox.add(db, row)
+    if not row_id:
+        return _already_there(named)
+    return _tell_of_row(home, "Added", row | {"id": row_id, "symbol": draft.symbol, "direction": draft.direction})
+
+
+def _add_post(db: Database, home: Home, fresh_minutes: float, post: NewPost, flags: dict[str, str]) -> int:
+    reading = read(post.text or "", is_reply=post.reply_to is not None)
+    if isinstance(reading, Call) and not post.message_id:  # or a post that is delivered twice would be traded twice
+        day = iso(time_of(post.published_at, time.time())[0])[:10]
+        post = post._replace(message_id=fingerprint(f"{day} {flags.get('note', post.text)}"))
+    with transaction(db):
+        effect = write_post(db, PostEffects(db, fresh_minutes, restores=True), post, reading, flags)
+        # Such a post is not kept, or the tick might add it later without these flags. A reply may link others.
+        if effect and (effect.reading == "refused" or (effect.reading == "other" and not post.reply_to)):
+            raise BadSignal(_why_not(effect, reading))
+    if not effect:
+        return _already_there(post)
+    if effect.row:
+        return _tell_of_row(home, "Added" if effect.reading == "signal" else "Edited", effect.row)
+    if effect.follow_up:
+        row_id = effect.signal_id and posts.signal_by_id(db, effect.signal_id).row_id
+        what = f"row {row_id}" if row_id else "what it may mean"
+        say(f"{_DONE[effect.follow_up.action]} {what}{f': {effect.error}' if effect.error else ''}.")
+        return int(effect.reading == "edit" and bool(effect.error))
+    if effect.reading == "edit":
+        return _already_there(post, " The edit changes no level, or it is too late for new ones.")
+    raise BadSignal(_why_not(effect, reading))
+
+
+def _why_not(effect: Effect, reading: Reading) -> str:
+    if isinstance(reading, Instruction):
+        return effect.error or "the post is a follow-up, but its signal was not found; give --channel and --reply-to"
+    return effect.error or "the post is not a signal"
+
+
+def _already_there(post: NewPost, more: str = "") -> int:
+    say(f"Already there, and left as it was: message {post.message_id} of {post.channel}.{more}")
+    return 0
+
+
+def _tell_of_row(home: Home, verb: str, row: Mapping[str, object]) -> int:
+    row_id = row["id"]
+    say(f"{verb} row {row_id}: {summary(row)}")
     say(f"After the next tick: {home.command(f'show {row_id}')}")
     return 0
 
@@ -63,13 +125,10 @@ def _flag(args: Namespace, name: str) -> str | None:
     return "; ".join(word.rstrip(",") for word in value) if isinstance(value, list) else value
 
 
-def _post() -> InboxValues:
+def _text() -> str:
     if sys.stdin.isatty():
         say("Paste the post, then press Ctrl-D.")
     data = sys.stdin.buffer.read(_MAX_POST_BYTES + 1)
     if len(data) > _MAX_POST_BYTES:
         raise BadSignal(f"the post is longer than {MAX_NOTE_LENGTH:,} characters")
-    try:
-        return post_row(data.decode("utf-8-sig"))
-    except UnicodeDecodeError:
-        raise BadSignal("the post is not UTF-8 text") from None
+    return data.decode("utf-8-sig")

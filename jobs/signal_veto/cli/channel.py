@@ -57,7 +57,7 @@ def channel(args: Namespace) -> int:
                 channels.save(db, Channels(db)[args.name]._replace(**changes))
                 life.announce(db)
                 admits_more = changes.get("default_stop_pct") or changes.get("default_target_pct")
-                again = posts.read_refused_again(db, args.name) if admits_more else 0
+                again = posts.read_incomplete_again(db, args.name) if admits_more else 0
         settings = Channels(db)
     if not (counts or changes):
         say("There are no channels yet. One appears with its first post or signal.")
@@ -73,7 +73,7 @@ def channel(args: Namespace) -> int:
             "yellow",
         )
     if changes and again:
-        say(f"The next tick reads its {counted(again, 'refused post')} again.")
+        say(f"The next tick reads again its {counted(again, 'post')} that lacked a stop or a target.")
     return 0
 
 

@@ -1,72 +1,95 @@
 """`import`."""
 
 from argparse import ArgumentParser, Namespace
+from collections import Counter
+from collections.abc import Mapping
+from contextlib import ExitStack, closing
 from pathlib import Path
 
 from signal_veto.cli.context import home_and_settings
 from signal_veto.cli.output import progress_bar, say
 from signal_veto.domain.text import clip, counted
 from signal_veto.errors import Failure, UsageError
-from signal_veto.importing.conventions import Conventions
 from signal_veto.importing.dates import read_zone
+from signal_veto.importing.entries import Entries, Options
+from signal_veto.importing.files import read_records
+from signal_veto.importing.html_export import pages_in
 from signal_veto.importing.importer import Importer
-from signal_veto.importing.records import FileEntry, read_records, unknown_columns
-from signal_veto.importing.rows import InboxValues, RowReader, summary
+from signal_veto.importing.rows import summary
+from signal_veto.importing.scratch import copy_of
 from signal_veto.store.database import open_database
+
+_UPDATES = {"cancel": "cancel", "close": "close", "move_stop": "stop move", "edit": "edit"}
 
 
 def import_files_options(parser: ArgumentParser) -> None:
-    parser.add_argument("files", nargs="+", metavar="FILE")
+    parser.add_argument("files", nargs="+", metavar="FILE", help="CSV, JSON, JSON Lines, or a Telegram export's folder")
     parser.add_argument("--channel", help="the source's name (default: what the file says, else `import`)")
     parser.add_argument("--timezone", metavar="ZONE", help="for times without one: UTC, +05:00, Europe/Berlin")
     parser.add_argument("--date-order", choices=("dmy", "mdy"), help="how to read dates such as 03/04/2026")
+    parser.add_argument("--sender", action="append", default=[], help="in a group's export, a member whose posts count")
     parser.add_argument("--dry-run", action="store_true", help="show what would be read, and add nothing")
     parser.add_argument("--review", action="store_true", help="have the model review old signals too")
 
 
 def import_files(args: Namespace) -> int:
-    home, _ = home_and_settings(args)
+    home, settings = home_and_settings(args)
     try:
         zone = read_zone(args.timezone) if args.timezone else None
     except ValueError as error:
         raise UsageError(f"--timezone: {error}") from None
-    name = ""
-    unread = 0
+    channel = (args.channel or "").strip()
+    options = Options(channel, zone, args.date_order, frozenset(args.sender), args.review, settings.fresh_minutes)
 
-    def on_row(row: InboxValues) -> None:
+    def on_row(row: Mapping[str, object]) -> None:
         if args.dry_run:
             say(f"{row['published_at']}  {summary(row)}  [{row['channel']} {row['message_id']}]")
 
-    def on_refusal(record: FileEntry, cause: str) -> None:
-        say(f"refused: {name}, {record.place}: {cause}", "red")
+    with ExitStack() as stack:
+        db = stack.enter_context(open_database(home))
+        db = stack.enter_context(copy_of(db)) if args.dry_run else db
+        entries = stack.enter_context(closing(Entries(db, options)))
+        files = {pages_in(Path(name))[0]: name for name in args.files}  # any page of an export stands for them all
+        unread = sum(not _add_file(entries, name, options) for name in files.values())
+        importer = Importer(db, options, on_row)
+        with progress_bar("Importing", len(entries)) as advance:
+            importer.take(entries, advance)
 
-    with open_database(home) as db:
-        importer = Importer(db, args.dry_run, args.review, on_row, on_refusal)
-        for name in args.files:
-            try:
-                records = read_records(Path(name))
-            except Failure as failure:
-                unread += 1
-                say(f"refused: {name}: {failure}", "red")
-                continue
-            if unknown := unknown_columns(records):
-                say(f"{name}: these columns are not read: {clip(', '.join(unknown), 300)}", "yellow")
-            conventions = Conventions.of(records)
-            conventions = conventions._replace(date_order=args.date_order or conventions.date_order)
-            reader = RowReader(conventions, (args.channel or "").strip(), zone)
-            with progress_bar("Importing", len(records)) as advance:
-                importer.take(records, reader, advance)
-
-    counts = importer.counts
+    for line in importer.tally.refusals():
+        say(line, "red")
+    counts = importer.tally.counts
     totals = ", ".join(f"{counts[kind]:,} {kind}" for kind in ("added", "already there", "not a signal", "refused"))
     totals += f"; {counted(unread, 'file')} could not be read" if unread else ""
     say(f"Dry run, nothing written: {totals}" if args.dry_run else totals, "bold")
-    if taken_as_utc := counts["taken as UTC"]:
-        say(
-            f"{counted(taken_as_utc, 'time')} had no zone and went in as UTC. "
-            "If that is wrong, delete those rows and use --timezone.",
-            "yellow",
-        )
+    _remarks(counts)
     if counts["added"] and not args.dry_run:
         say(f"Cron will judge them, or do it now: {home.command('tick --drain')}")
     return int(bool(counts["refused"] or unread))
+
+
+def _add_file(entries: Entries, name: str, options: Options) -> bool:
+    try:
+        file = entries.add_file(name, read_records(Path(name), options.zone))
+    except Failure as failure:
+        say(f"refused: {name}: {failure}", "red")
+        return False
+    if file.unknown_columns:
+        say(f"{name}: these columns are not read: {clip(', '.join(file.unknown_columns), 300)}", "yellow")
+    return True
+
+
+def _remarks(counts: Counter[str]) -> None:
+    if updates := [counted(counts[kind], noun) for kind, noun in _UPDATES.items() if counts[kind]]:
+        say(f"Applied to earlier signals: {', '.join(updates)}.")
+    if counts["ticked"]:
+        say(
+            f"{counted(counts['ticked'], 'signal')} showed a result, such as ticked targets, and went in as edited "
+            "originals. An export has only a post's last text, so their levels may have been changed too.",
+            "yellow",
+        )
+    if counts["taken as UTC"]:
+        say(
+            f"{counted(counts['taken as UTC'], 'time')} had no zone and went in as UTC. "
+            "If that is wrong, delete those rows and use --timezone.",
+            "yellow",
+        )

@@ -21,12 +21,16 @@ _NAMES = {
     "entry": "entry entryprice entryzone entryrange entries buyzone buyprice entrypoint entrylevel buy price "
     "вход ценавхода точкавхода зонавхода",
     "leverage": "leverage lev maxleverage плечо",
-    "published_at": "publishedat dateunixtime signaltime timestamp datetime postedat published createdat ts",
+    "published_at": "publishedat dateunixtime signaltime timestamp datetime postedat published createdat ts"
+    " messagets messagedate sentat",
     "date": "date signaldate day дата",
     "time": "time время",
-    "channel": "channel channelname source chat chatid канал",
-    "message_id": "messageid msgid signalid postid id",
-    "note": "text message post rawtext note notes comment content текст",
+    "channel": "channel channelname source chat chatid канал chattitle channeltitle chatname channelid sourcechatid",
+    "message_id": "messageid msgid telegrammessageid signalid postid id",
+    "note": "text message post rawtext note notes comment content текст messagetext caption",
+    "reply_to": "replytomessageid replytomsgid replytoid replyto",
+    "topic": "topicid sourcetopicid messagethreadid replytotopid",
+    "edited_at": "editedunixtime editdate editedat editedtimestamp edited",
 }
 TIME_FIELDS = ("published_at", "date", "time")
 _FIELDS = {name: (field, rank) for field, names in _NAMES.items() for rank, name in enumerate(names.split())}
@@ -38,6 +42,13 @@ _NUMBERED = re.compile(r"(?:(targets?|tp|takeprofit|цель|тейк)|entry|в�
 
 def field_of(column: str) -> str | None:
     return _look_up(column)[0]
+
+
+def unknown_columns(cells: Iterable[tuple[str, Any]]) -> list[str]:
+    """Of a file of signals, since one of them may be an entry or a target. An export of posts has many more."""
+    columns = [name for name, _ in cells]
+    has_signals = any(field_of(name) == "symbol" for name in columns)
+    return [name for name in columns if has_signals and name.strip() and not field_of(name)]
 
 
 @lru_cache(maxsize=1024)
@@ -74,6 +85,8 @@ def fields_of(cells: Iterable[tuple[str, Any]]) -> dict[str, Any]:
                 fields["zone"] = zone[1]
         elif rank == ranks[field] and value != fields[field]:
             raise BadSignal(f"the column {quoted(column)} appears twice, with different values")
+    if "note" in fields:
+        fields["note"] = _text(fields["note"])
     return fields
 
 
@@ -86,4 +99,17 @@ def _unwrapped(field: str, value: dict[str, Any]) -> Any:
         return [edge for name, edge in value.items() if edge is not None and name.lower() in _EDGES] or (
             value if any(value.values()) else None
         )
+    if field == "reply_to":  # as Telethon gives it. In a forum, a plain post answers its topic
+        return None if value.get("forum_topic") and not value.get("reply_to_top_id") else value.get("reply_to_msg_id")
     return None if field == "note" else value
+
+
+def _text(value: object) -> str:
+    """Telegram gives a formatted text as a list of pieces."""
+    return "".join(map(_piece_text, value)) if isinstance(value, list) else str(value)
+
+
+def _piece_text(piece: object) -> str:
+    if not isinstance(piece, dict):
+        return str(piece or "")
+    return f"~~{piece.get('text')}~~" if piece.get("type") == "strikethrough" else str(piece.get("text") or "")

@@ -2,23 +2,19 @@
 
 import time
 from collections.abc import Mapping
-from contextlib import suppress
 from typing import Literal, NamedTuple
 
 from signal_veto.domain.draft import Draft, admit
-from signal_veto.domain.fast_json import to_json
 from signal_veto.domain.follow_ups import FollowUp, FollowUpAction
-from signal_veto.domain.prices import price_readings
 from signal_veto.domain.signal import BadSignal
-from signal_veto.domain.symbols import read_symbol, split_symbol
-from signal_veto.domain.text import plain
 from signal_veto.domain.times import check_against_clock, iso, read_time
 from signal_veto.posts.reader import read
 from signal_veto.posts.readings import Call, Instruction, Reading, Refusal
-from signal_veto.store import events, inbox, life, posts
+from signal_veto.stages.calls import coin_of, columns_of, is_on, repeats, same_levels, tightens
+from signal_veto.store import inbox, life, posts
 from signal_veto.store.channels import Channels
 from signal_veto.store.database import Database
-from signal_veto.store.posts import KnownSignal, StoredPost
+from signal_veto.store.posts import KnownSignal, StoredPost, Version
 
 LIVE_SECONDS = 30 * 86400  # how long after a signal its trade may still be open
 
@@ -27,209 +23,201 @@ class Effect(NamedTuple):
     reading: Literal["signal", "edit", "refused", "other"] | FollowUpAction
     signal_id: int | None = None
     error: str | None = None
-    row: Mapping[str, object] | None = None  # what was written to the inbox, with its id
-    is_fresh_refusal: bool = False
+    row: Mapping[str, object] | None = None  # the inbox row that it wrote, with its id
+    follow_up: FollowUp | None = None
+
+
+class _Post(NamedTuple):
+    stored: StoredPost
+    at: float
+    earlier: Version | None  # its version before this one
+    reply_to: str | None  # an edit need not repeat it
+    overrides: Mapping[str, object]
 
 
 def reading_of(post: StoredPost) -> Reading:
     return None if post.deleted else read(post.text, is_reply=post.reply_to is not None)
 
 
-class PostEffects:
-    """Use it inside one transaction. `review_history` has the model review signals that are too old to trade."""
-
-    def __init__(self, db: Database, fresh_minutes: float, review_history: bool = False) -> None:
-        self._db, self._fresh_seconds, self._review_history = db, fresh_minutes * 60, review_history
-        self._channels = Channels(db)
-
-    def apply(self, post: StoredPost, reading: Reading) -> Effect:
-        at, bad_time = _time_of(post)
-        if bad_time and isinstance(reading, Call):  # a cancel must act even if its time is unreadable
-            reading = Refusal(f"published_at: {bad_time}")
-        if signal := posts.signal_named(self._db, post.channel, post.message_id):
-            effect = self._new_version(post, reading, at, signal)
-        else:
-            effect = self._not_yet_a_signal(post, reading, at)
-        posts.mark_read(self._db, post, at, effect.reading, effect.error, effect.signal_id)
-        if effect.reading == "refused" and self._is_fresh(at):
-            events.log_notice(
-                self._db, f"post {post.message_id or post.id} of {post.channel}", "refused", str(effect.error)
-            )
-            return effect._replace(is_fresh_refusal=True)
-        return effect
-
-    def _not_yet_a_signal(self, post: StoredPost, reading: Reading, at: float) -> Effect:
-        earlier = posts.last_version(self._db, post.channel, post.message_id, before=post.id)
-        if earlier and earlier.signal_id:
-            parent: KnownSignal | None = posts.signal_by_id(self._db, earlier.signal_id)
-        else:
-            parent = self._answered(post.channel, post.reply_to or (earlier and earlier.reply_to))
-        if parent and post.reply_to is None and not post.deleted:  # an edit that does not repeat what it answers
-            reading = read(post.text, is_reply=True)
-        is_first = earlier is None
-        if isinstance(reading, Instruction):
-            return self._obey(post, reading, at, parent, scored=is_first)
-        if isinstance(reading, Call) and parent and _is_on(parent, reading.symbol):
-            if reading.ticked or _same_levels(reading, read(parent.note or "")):
-                return Effect("other", parent.signal_id)
-            return self._follow_up(parent, FollowUp(at, "cancel"), is_first, "it answers a signal with other levels")
-        if isinstance(reading, Call) and (
-            not reading.ticked or (is_first and self._is_the_original(post, reading, at))
-        ):
-            return self._add_signal(post, reading, at)
-        if isinstance(reading, Refusal):
-            return Effect("refused", parent and parent.signal_id, reading.cause)
-        return Effect("other", parent and parent.signal_id)
-
-    def _answered(self, channel: str, reply_to: str | None) -> KnownSignal | None:
-        """The signal that a reply answers, directly or through other replies."""
-        if reply_to is None:
-            return None
-        if signal := posts.signal_named(self._db, channel, reply_to):
-            return signal
-        between = posts.last_version(self._db, channel, reply_to)
-        return posts.signal_by_id(self._db, between.signal_id) if between and between.signal_id else None
-
-    def _is_the_original(self, post: StoredPost, call: Call, at: float) -> bool:
-        """Whether a post with ticked targets is a signal that was edited afterwards, and not a repost of one."""
-        return (
-            post.edited
-            and post.reply_to is None
-            and not any(
-                _same_levels(call, read(each.note or ""), ("direction", "targets"))
-                for each in posts.signals_between(
-                    self._db, post.channel, _coin(call.symbol), at - LIVE_SECONDS, at, closed_too=True
-                )
-            )
-        )
-
-    def _add_signal(self, post: StoredPost, call: Call, at: float) -> Effect:
-        try:
-            row = self._row(post, call, at)
-        except BadSignal as refusal:
-            return Effect("refused", None, str(refusal))
-        row["id"], signal_id = inbox.add(self._db, row | {"review_only_if_fresh": not self._review_history})
-        posts.later_versions_again(self._db, post)
-        if call.ticked:
-            life.follow_up(self._db, signal_id, FollowUp(at, "cancel"), scored=False)  # it is past entering
-        return Effect("signal", signal_id, row=row)
-
-    def _row(self, post: StoredPost, call: Call, at: float) -> dict[str, object]:
-        """Raises BadSignal unless the tick could judge it."""
-        channel = self._channels[post.channel]
-        levels = {
-            "stop": call.stoploss or channel.default_stop_pct,
-            "target": call.targets or channel.default_target_pct,
-        }
-        if missing := [name for name, given in levels.items() if not given]:
-            raise BadSignal(f"it gives no {' and no '.join(missing)} price; to admit it, {admit(channel, *missing)}")
-        row: dict[str, object] = {
-            "symbol": call.symbol,
-            "direction": call.direction,
-            "targets": to_json(call.targets).decode() if call.targets else None,
-            "stoploss": call.stoploss,
-            "entry_from": call.entry_from,
-            "entry_to": call.entry_to,
-            "published_at": iso(at),
-            "leverage": call.leverage and plain(call.leverage),
-            "channel": post.channel,
-            "message_id": post.message_id,
-            "note": post.text,
-        }
-        Draft.read(row | {"received_at": post.received_at}, channel)
-        return row
-
-    def _new_version(self, post: StoredPost, reading: Reading, at: float, signal: KnownSignal) -> Effect:
-        """None of this changes the signal's result, since a channel is scored on its posts as first seen."""
-        if post.deleted:
-            return self._follow_up(signal, FollowUp(at, "cancel"), scored=False)
-        before = read(signal.note or "")
-        if post.text == signal.note or (isinstance(reading, Call) and _same_levels(reading, before)):
-            return Effect("edit", signal.signal_id)
-        if isinstance(reading, Instruction):
-            return self._follow_up(signal, FollowUp(at, reading.action, reading.stop), scored=False)._replace(
-                reading="edit"
-            )
-        try:
-            if not isinstance(reading, Call):
-                raise BadSignal(reading.cause if reading else "it is no longer a signal")
-            row = self._row(post, reading, at if signal.was_never_usable else signal.published_at or at)
-        except BadSignal as refusal:
-            cause = f"the edit cannot be read, so the signal is cancelled: {refusal}"
-            return self._follow_up(signal, FollowUp(at, "cancel"), False, cause)._replace(reading="edit")
-        is_open = self._is_fresh(signal.published_at) or (signal.was_never_usable and not reading.ticked)
-        if signal.row_id and is_open and not signal.is_blocked:
-            inbox.edit_for_channel(self._db, signal.row_id, row)
-            return Effect("edit", signal.signal_id, row=row | {"id": signal.row_id})
-        if isinstance(before, Call) and _tightens(before, reading):
-            self._follow_up(signal, FollowUp(at, "move_stop", reading.stoploss), scored=False)
-        return Effect("edit", signal.signal_id)
-
-    def _obey(self, post: StoredPost, said: Instruction, at: float, parent: KnownSignal | None, scored: bool) -> Effect:
-        signals = [parent] if parent else self._live_on(post.channel, said.symbol, at)
-        if len(signals) == 1 and (not said.symbol or not parent or not parent.row_id or _is_on(parent, said.symbol)):
-            return self._follow_up(signals[0], FollowUp(at, said.action, said.stop), scored)
-        # When in doubt, cancel: that costs a trade at worst.
-        effect = Effect("other")
-        for signal in signals:
-            if at < signal.published_at + self._fresh_seconds:
-                effect = self._follow_up(
-                    signal, FollowUp(at, "cancel"), scored, "it is not certain which signal it means"
-                )
-        return effect
-
-    def _live_on(self, channel: str, symbol: str | None, at: float) -> list[KnownSignal]:
-        """The signals on this coin that could be entered at that time, or else those whose trade could be open."""
-        if not symbol:
-            return []
-        recent = posts.signals_between(self._db, channel, _coin(symbol), at - LIVE_SECONDS, at)
-        live = [signal for signal in recent if _is_on(signal, symbol)]
-        return [signal for signal in live if at < signal.published_at + self._fresh_seconds] or live
-
-    def _follow_up(self, signal: KnownSignal, said: FollowUp, scored: bool, why: str | None = None) -> Effect:
-        life.follow_up(self._db, signal.signal_id, said, scored)
-        return Effect(said.action, signal.signal_id, why)
-
-    def _is_fresh(self, published_at: float) -> bool:
-        return time.time() < published_at + self._fresh_seconds
-
-
-def _time_of(post: StoredPost) -> tuple[float, str | None]:
-    """When this version was posted, and what is wrong with the time that it gives."""
-    if post.published_at is None:
-        return post.received_at, None
+def time_of(published_at: str | None, received_at: float) -> tuple[float, str | None]:
+    """When a post was posted, and what is wrong with the time that it gives."""
+    if published_at is None:
+        return received_at, None
     try:
-        moment = read_time(post.published_at)
-        check_against_clock(moment, post.received_at)
+        moment = read_time(published_at)
+        check_against_clock(moment, received_at)
     except ValueError as error:
-        return post.received_at, str(error)
+        return received_at, str(error)
     return moment.seconds, None
 
 
-def _coin(symbol: str) -> str:
-    return split_symbol(symbol)[0]
+class PostEffects:
+    """Use it inside one transaction."""
 
+    def __init__(self, db: Database, fresh_minutes: float, restores: bool = False) -> None:
+        """With `restores`, a post whose row the user has deleted is added again, as they are asking for."""
+        self._db, self._fresh_seconds, self._restores = db, fresh_minutes * 60, restores
+        self._channels = Channels(db)
 
-def _is_on(signal: KnownSignal, symbol: str) -> bool:
-    with suppress(ValueError):
-        return _coin(read_symbol(signal.symbol.strip())) == _coin(symbol)
-    return False
+    def is_fresh(self, published_at: float) -> bool:
+        return time.time() < published_at + self._fresh_seconds
 
+    def apply(self, stored: StoredPost, reading: Reading, overrides: Mapping[str, object] | None = None) -> Effect:
+        """`overrides` are inbox columns that the user gave beside the post."""
+        at, bad_time = time_of(stored.published_at, stored.received_at)
+        if bad_time and isinstance(reading, Call):  # a cancel must act even if its time is unreadable
+            reading = Refusal(f"published_at: {bad_time}")
+        versions = posts.versions(self._db, stored.channel, stored.message_id)
+        earlier = next((each for each in reversed(versions) if each.id < stored.id), None)
+        reply_to = stored.reply_to or next((each.reply_to for each in versions if each.reply_to), None)
+        post = _Post(stored, at, earlier, reply_to, overrides or {})
+        signal = posts.signal_named(self._db, stored.channel, stored.message_id)
+        if not signal:
+            effect = self._not_yet_a_signal(post, reading)
+        elif any(each.id > stored.id and each.reading == "signal" for each in versions):
+            effect = Effect("other", signal.signal_id)  # read again, it must not undo the version that came after it
+        elif self._restores and not signal.row_id and isinstance(reading, Call):
+            posts.move_imported(self._db, stored, at)
+            effect = self._add_signal(post, reading)
+        else:
+            effect = self._new_version(post, reading, signal)
+        posts.mark_read(self._db, stored, at, effect.reading, effect.error, effect.signal_id)
+        return effect
 
-_LEVELS = ("symbol", "direction", "entry_from", "entry_to", "targets", "stoploss", "leverage")
+    def _not_yet_a_signal(self, post: _Post, reading: Reading) -> Effect:
+        stored, reply_to = post.stored, post.reply_to
+        if reply_to and not (stored.reply_to or stored.deleted):
+            reading = read(stored.text, is_reply=True)
+        answered = next(reversed(posts.versions(self._db, stored.channel, reply_to)), None) if reply_to else None
+        parent = posts.signal_named(self._db, stored.channel, reply_to)
+        if not parent and answered and answered.signal_id:
+            parent = posts.signal_by_id(self._db, answered.signal_id)
+        match reading:
+            case Instruction() if not parent and answered and answered.reading == "refused":
+                return Effect("other")  # it is about that call, and not about another on the same coin
+            case Instruction():
+                return self._obey(post, reading, parent)
+            case Call() if parent and is_on(parent, reading.symbol):
+                return self._answer_with_levels(post, reading, parent)
+            case Call() if not reading.ticked or (not reply_to and self._is_the_original(post, reading)):
+                return self._add_signal(post, reading)
+            case Refusal() if parent:
+                return self._cancel_in_doubt(post, [parent], f"it answers a signal, and {reading.cause}")
+            case Refusal():
+                return Effect("refused", error=reading.cause)
+        return Effect("other", parent and parent.signal_id)
 
+    def _is_the_original(self, post: _Post, call: Call) -> bool:
+        """Whether a post with ticked targets is a signal that was edited afterwards, and not a repost of one."""
+        return (
+            post.stored.edited
+            and not post.earlier
+            and not any(repeats(call, signal) for signal in self._signals_on(post, call.symbol))
+        )
 
-def _same_levels(call: Call, other: Reading, fields: tuple[str, ...] = _LEVELS) -> bool:
-    def value(typed: object) -> object:
-        if isinstance(typed, tuple):
-            return [value(each) for each in typed]
-        return price_readings(typed)[-1:] or typed if isinstance(typed, str) else typed
+    def _add_signal(self, post: _Post, call: Call) -> Effect:
+        try:
+            row = self._row(post, call, post.at)
+        except BadSignal as refusal:
+            return Effect("refused", error=str(refusal))
+        row["id"] = row_id = inbox.add(self._db, row)
+        signal_id = inbox.signal_id_of(self._db, row_id) or 0
+        posts.read_later_ones_again(self._db, post.stored, post.at, post.at + self._fresh_seconds)
+        if call.ticked or (post.earlier and post.earlier.deleted):  # it is past entering
+            self._follow_up(signal_id, FollowUp(post.at, "cancel"), scored=False)
+        return Effect("signal", signal_id, row=row)
 
-    return isinstance(other, Call) and all(value(getattr(call, name)) == value(getattr(other, name)) for name in fields)
+    def _row(self, post: _Post, call: Call, published_at: float) -> dict[str, object]:
+        """Raises BadSignal unless the tick could judge it."""
+        stored, channel = post.stored, self._channels[post.stored.channel]
+        row = columns_of(call)
+        row.update(published_at=iso(published_at), channel=stored.channel, message_id=stored.message_id)
+        row.update({"note": stored.text, "review_only_if_fresh": True, **post.overrides})
+        levels = {
+            "stop": row["stoploss"] or channel.default_stop_pct,
+            "target": row["targets"] or channel.default_target_pct,
+        }
+        if missing := [name for name, given in levels.items() if not given]:
+            raise BadSignal(f"it gives no {' and no '.join(missing)} price; to admit it, {admit(channel, *missing)}")
+        Draft.read(row | {"received_at": stored.received_at}, channel)
+        return row
 
+    def _new_version(self, post: _Post, reading: Reading, signal: KnownSignal) -> Effect:
+        """None of this changes the signal's result, since a channel is scored on its posts as first seen."""
+        if post.stored.deleted:
+            return self._follow_up(signal.signal_id, FollowUp(post.at, "cancel"), scored=False)
+        nothing = Effect("edit", signal.signal_id)
+        before = post.earlier.text if post.earlier else signal.note
+        if post.stored.text == before or (isinstance(reading, Call) and same_levels(reading, read(before))):
+            return nothing
+        said, cause = None, None
+        if isinstance(reading, Instruction):
+            said = FollowUp(post.at, reading.action, reading.stop)
+        elif not isinstance(reading, Call):
+            cause = reading.cause if reading else "it is no longer a signal"
+        else:
+            try:
+                if row := self._replace_levels(post, reading, signal):
+                    return nothing._replace(row=row)
+            except BadSignal as refusal:
+                cause = str(refusal)
+            if tightens(reading, signal):  # as to a stop past the entry, which no new signal could have
+                said, cause = FollowUp(post.at, "move_stop", reading.stoploss), None
+        if cause:
+            said, cause = FollowUp(post.at, "cancel"), f"the edit cannot be read, so the signal is cancelled: {cause}"
+        return self._follow_up(signal.signal_id, said, False, cause)._replace(reading="edit") if said else nothing
 
-def _tightens(before: Call, after: Call) -> bool:
-    if (before.symbol, before.direction) != (after.symbol, after.direction) or not after.stoploss:
-        return False
-    old, new = price_readings(before.stoploss or "")[-1:], price_readings(after.stoploss)[-1:]
-    return not old or (new > old if after.direction == "long" else new < old)
+    def _replace_levels(self, post: _Post, call: Call, signal: KnownSignal) -> dict[str, object] | None:
+        """Return the new row, or None if it is too late for that."""
+        becomes_a_signal = signal.is_refused and not signal.was_judged
+        if not signal.row_id or signal.is_blocked or not (becomes_a_signal or self.is_fresh(signal.published_at)):
+            return None
+        if call.ticked:
+            raise BadSignal("it has other levels, and also tells of a result")
+        row = self._row(post, call, post.at if becomes_a_signal else signal.published_at)
+        inbox.edit_for_channel(self._db, signal.row_id, row)
+        return row | {"id": signal.row_id}
+
+    def _answer_with_levels(self, post: _Post, call: Call, parent: KnownSignal) -> Effect:
+        """A follow-up never becomes a new signal."""
+        if call.ticked or same_levels(call, read(parent.note)):
+            return Effect("other", parent.signal_id)
+        if repeats(call, parent) and tightens(call, parent):
+            return self._follow_up(parent.signal_id, FollowUp(post.at, "move_stop", call.stoploss), not post.earlier)
+        return self._cancel_in_doubt(post, [parent], "it answers a signal with other levels")
+
+    def _obey(self, post: _Post, said: Instruction, parent: KnownSignal | None) -> Effect:
+        named = self._live_on(post, said.symbol) if said.symbol and not (parent and is_on(parent, said.symbol)) else []
+        if parent and (not said.symbol or not parent.row_id or is_on(parent, said.symbol)):
+            meant = parent
+        elif not parent and len(named) == 1:
+            meant = named[0]
+        else:
+            signals = [*named, parent] if parent else named
+            return self._cancel_in_doubt(post, signals, "it is not certain which signal it means")
+        return self._follow_up(meant.signal_id, FollowUp(post.at, said.action, said.stop), not post.earlier)
+
+    def _live_on(self, post: _Post, symbol: str) -> list[KnownSignal]:
+        """The signals on this coin that could be entered at that time, or else those whose trade could be open."""
+        unclosed = [signal for signal in self._signals_on(post, symbol) if not signal.is_closed]
+        uncancelled = [signal for signal in unclosed if not signal.is_cancelled]
+        fresh = [signal for signal in unclosed if post.at < signal.published_at + self._fresh_seconds]
+        return [signal for signal in fresh if not signal.is_cancelled] or fresh or uncancelled or unclosed
+
+    def _signals_on(self, post: _Post, symbol: str) -> list[KnownSignal]:
+        recent = posts.signals_between(self._db, post.stored.channel, coin_of(symbol), post.at - LIVE_SECONDS, post.at)
+        return [signal for signal in recent if is_on(signal, symbol)]
+
+    def _cancel_in_doubt(self, post: _Post, signals: list[KnownSignal], why: str) -> Effect:
+        """That costs a trade at worst."""
+        effect = Effect("other", signals[0].signal_id if len(signals) == 1 else None, why if signals else None)
+        for signal in signals:
+            if post.at < signal.published_at + self._fresh_seconds:
+                cancelled = self._follow_up(signal.signal_id, FollowUp(post.at, "cancel"), not post.earlier, why)
+                effect = cancelled._replace(signal_id=effect.signal_id)  # a reply to this post is no more certain
+        return effect
+
+    def _follow_up(self, signal_id: int, said: FollowUp, scored: bool, why: str | None = None) -> Effect:
+        if not posts.was_obeyed(self._db, signal_id, *said):  # a post can be read again
+            life.follow_up(self._db, signal_id, said, scored)
+        return Effect(said.action, signal_id, why, follow_up=said)

@@ -3,7 +3,7 @@
 from importlib import import_module
 
 from signal_veto.stages.stage import Stage
-from signal_veto.store import posts
+from signal_veto.store import events, posts
 from signal_veto.store.database import Database, transaction
 
 BATCH_SIZE = 200
@@ -21,7 +21,7 @@ class Read(Stage):
         import_module("signal_veto.stages.post_effects")
 
     def run(self, db: Database) -> None:
-        from signal_veto.stages.post_effects import PostEffects, reading_of
+        from signal_veto.stages.post_effects import PostEffects, reading_of, time_of
 
         # The texts are read before the write lock is taken, which leaves it free between batches.
         batch = [(post, reading_of(post)) for post in posts.next_unread(db, self._last_channel, BATCH_SIZE)]
@@ -32,6 +32,9 @@ class Read(Stage):
                 self._last_channel = post.channel
                 if posts.is_unread(db, post):
                     effect = effects.apply(post, reading)
-                    if effect.is_fresh_refusal:
+                    at, _ = time_of(post.published_at, post.received_at)
+                    if effect.reading == "refused" and effects.is_fresh(at):
+                        subject = f"post {post.message_id or post.id} of {post.channel}"
+                        events.log_notice(db, subject, "refused", str(effect.error))
                         refused.append((post.id, str(effect.error)))
         self.tick.journal.refusals("post", refused)

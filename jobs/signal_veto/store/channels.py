@@ -37,7 +37,12 @@ def name_for(db: Database, telegram_id: int, wanted: str) -> str:
     if known := db.execute("SELECT name FROM channel_names WHERE telegram_id = ?", [telegram_id]).fetchone():
         return str(known[0])
     name = wanted.strip()
-    if not name or db.execute("SELECT 1 FROM channel_names WHERE name = ?", [name]).fetchone():
+    if not name or is_named(db, name):
         name = f"{name} ({telegram_id})".strip()
     db.execute("INSERT INTO channel_names VALUES (?, ?)", [telegram_id, name])
     return name
+
+
+def is_named(db: Database, name: str) -> bool:
+    """Whether some Telegram channel has this name here."""
+    return bool(db.execute("SELECT 1 FROM channel_names WHERE name = ?", [name]).fetchone())

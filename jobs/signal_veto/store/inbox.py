@@ -1,7 +1,9 @@
 """The writes that the job and its commands make to the inbox."""
 
+import json
 import time
 from collections.abc import Mapping, Sequence
+from typing import NamedTuple
 
 from signal_veto.domain.times import iso
 from signal_veto.store.database import Database, transaction
@@ -12,26 +14,26 @@ COLUMNS = (
     "channel", "message_id", "note",
 )  # fmt: skip
 _WRITTEN = (*COLUMNS, "review_only_if_fresh", "import_mark")
+_INSERT = f"INSERT INTO inbox ({', '.join(_WRITTEN)}) VALUES ({', '.join('?' * len(_WRITTEN))})"
+
+
+class NamedRow(NamedTuple):
+    """What tells whether a record is a row that is there already."""
+
+    import_mark: str  # empty if it was not imported
+    note: str | None
+    received_at: float
 
 
 def insert(db: Database, rows: Sequence[Mapping[str, object]]) -> int:
     """Add the rows whose channel and message id are new, and return how many."""
-    # NOT EXISTS rather than OR IGNORE, which would use up an id for each row that it skips.
     with transaction(db):
-        return db.executemany(
-            f"""INSERT INTO inbox ({", ".join(_WRITTEN)}) SELECT {", ".join("?" * len(_WRITTEN))}
-                WHERE NOT EXISTS (SELECT 1 FROM inbox WHERE channel = ? AND message_id = ?)""",
-            [(*map(row.get, _WRITTEN), row["channel"], row["message_id"]) for row in rows],
-        ).rowcount
+        return len([add(db, row) for row in rows if not row_named(db, row["channel"], row["message_id"])])
 
 
-def add(db: Database, row: Mapping[str, object]) -> tuple[int, int]:
-    """Return the row's id and its signal's. Call inside a transaction."""
-    marks = ", ".join("?" * len(_WRITTEN))
-    row_id = db.execute(
-        f"INSERT INTO inbox ({', '.join(_WRITTEN)}) VALUES ({marks})", [*map(row.get, _WRITTEN)]
-    ).lastrowid
-    return row_id or 0, signal_id_of(db, row_id or 0) or 0
+def add(db: Database, row: Mapping[str, object]) -> int:
+    """Return the row's id. Call inside a transaction."""
+    return db.execute(_INSERT, [*map(row.get, _WRITTEN)]).lastrowid or 0
 
 
 def edit_for_channel(db: Database, row_id: int, row: Mapping[str, object]) -> None:
@@ -42,21 +44,40 @@ def edit_for_channel(db: Database, row_id: int, row: Mapping[str, object]) -> No
     db.executemany("UPDATE history SET scored = 1 WHERE seq = ?", scored)
 
 
+def hold_edit(db: Database, row_id: int, row: Mapping[str, object]) -> None:
+    """Keep a channel's edit until the first verdict, on which the channel is scored. Call inside a transaction."""
+    db.execute("REPLACE INTO held_edits VALUES (?, ?)", [row_id, json.dumps(row)])
+
+
+def apply_held_edits(db: Database) -> set[int]:
+    """Return the rows' ids. Call in the transaction that stores their verdicts, so that no bot ever sees those."""
+    due = db.execute(
+        """SELECT id, columns FROM held_edits LEFT JOIN inbox USING (id)
+           WHERE coalesce(status, '') NOT IN ('pending', 'processing')"""
+    ).fetchall()
+    for row_id, columns in due:
+        db.execute("UPDATE history SET standing = 0 WHERE id = ?", [row_id])  # so there is nothing to withdraw
+        edit_for_channel(db, row_id, json.loads(columns))
+        db.execute("DELETE FROM held_edits WHERE id = ?", [row_id])
+    return {row_id for row_id, _ in due}
+
+
 def signal_id_of(db: Database, row_id: int) -> int | None:
     """Also for a row that has been deleted or replaced."""
     row = db.execute("SELECT signal_id FROM signal_rows WHERE id = ?", [row_id]).fetchone()
     return int(row[0]) if row else None
 
 
-def import_mark(db: Database, channel: str, message_id: str) -> str | None:
-    """None if there is no such row, and empty if it was not imported."""
-    query = "SELECT coalesce(import_mark, '') FROM inbox WHERE channel = ? AND message_id = ?"
+def row_named(db: Database, channel: object, message_id: object) -> NamedRow | None:
+    query = "SELECT coalesce(import_mark, ''), note, received_at FROM inbox WHERE channel = ? AND message_id = ?"
     row = db.execute(query, [channel, message_id]).fetchone()
-    return str(row[0]) if row else None
+    return NamedRow._make(row) if row else None
 
 
-def last_inserted(db: Database) -> int:
-    return int(db.execute("SELECT last_insert_rowid()").fetchone()[0])
+def has_note(db: Database, channel: str, note: str, start: float, end: float) -> bool:
+    """Whether the channel has a signal of that time with just this text."""
+    query = "SELECT 1 FROM inbox INDEXED BY inbox_channel WHERE channel = ? AND queue_time BETWEEN ? AND ? AND note = ?"
+    return bool(db.execute(query, [channel, start, end, note]).fetchone())
 
 
 def judge_again(db: Database, ids: Sequence[int]) -> list[int]:

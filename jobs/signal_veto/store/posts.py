@@ -4,9 +4,11 @@ from typing import NamedTuple
 
 from signal_veto.store.database import Database
 
+_MOST_SIGNALS_AT_ONCE = 300  # of one channel; a bound keeps the reading of a dense history linear
+
 
 class NewPost(NamedTuple):
-    """The columns that a feeder writes."""
+    """The columns that a feeder writes. The last two are for `import`."""
 
     channel: str
     message_id: str | None
@@ -15,6 +17,8 @@ class NewPost(NamedTuple):
     reply_to: str | None = None
     deleted: bool = False
     edited: bool = False  # it may have been edited before it was first seen
+    import_mark: str | None = None
+    edited_at: float | None = None
 
 
 class StoredPost(NamedTuple):
@@ -29,40 +33,61 @@ class StoredPost(NamedTuple):
     received_at: float
 
 
-class EarlierVersion(NamedTuple):
-    reading: str | None
+class Version(NamedTuple):
+    """What is known of one version of a message."""
+
+    id: int
+    text: str
     reply_to: str | None
+    deleted: bool
+    edited: bool
+    reading: str | None
     signal_id: int | None
+    import_mark: str  # empty if it was not imported
+    current_at: float  # a time at which the message said this
 
 
 class KnownSignal(NamedTuple):
+    """With its values as written in its row."""
+
     signal_id: int
     row_id: int | None  # None if the user has deleted its row
-    symbol: str  # as written in its row
-    note: str | None
+    symbol: str
+    direction: str
+    targets: str
+    stoploss: str
+    note: str
     published_at: float
-    was_never_usable: bool
     is_blocked: bool
+    is_cancelled: bool
+    is_closed: bool
+    is_refused: bool
+    was_judged: bool
 
 
 _STORED = """SELECT id, channel, message_id, CAST(coalesce(text, '') AS TEXT), nullif(trim(published_at), ''), reply_to,
                     deleted, lower(trim(edited)) IN ('1', 'true'), received_at FROM posts"""
-_KNOWN = """
-    SELECT signals.signal_id, inbox.id, coalesce(inbox.symbol, ''), inbox.note, coalesce(inbox.queue_time, 0),
-           inbox.status IS 'error' AND signals.key IS NULL,
-           EXISTS (SELECT 1 FROM follow_ups WHERE follow_ups.signal_id = signals.signal_id) OR EXISTS (
-               SELECT 1 FROM history WHERE history.id = signals.id AND withdrawn_at IS NULL AND blocked IS NOT NULL)
+_SAID = "EXISTS (SELECT 1 FROM follow_ups WHERE follow_ups.signal_id = signals.signal_id"
+_KNOWN = f"""
+    SELECT signals.signal_id, inbox.id, trim(printf('%s', inbox.symbol)), trim(printf('%s', inbox.direction)),
+           printf('%s', inbox.targets), printf('%s', inbox.stoploss), printf('%s', inbox.note),
+           coalesce(inbox.queue_time, 0),
+           {_SAID}) OR EXISTS (
+               SELECT 1 FROM history WHERE history.id = signals.id AND withdrawn_at IS NULL AND blocked IS NOT NULL),
+           {_SAID} AND action = 'cancel'), {_SAID} AND action = 'close'),
+           inbox.status IS 'error', signals.key IS NOT NULL
     FROM signals LEFT JOIN inbox USING (id)"""
+_INSERT = f"INSERT INTO posts ({', '.join(NewPost._fields)}) VALUES ({', '.join('?' * len(NewPost._fields))})"
 
 
-def add(db: Database, post: NewPost) -> int | None:
-    """Return its id, or None if it repeats the last version of its message."""
-    post_id = db.execute(f"INSERT INTO posts ({', '.join(post._fields)}) VALUES (?, ?, ?, ?, ?, ?, ?)", post).lastrowid
-    return post_id if db.execute("SELECT 1 FROM posts WHERE id = ?", [post_id]).fetchone() else None
+def add(db: Database, post: NewPost) -> StoredPost | None:
+    """None if it repeats the last version of its message."""
+    return get(db, db.execute(_INSERT, post).lastrowid or 0)
 
 
-def get(db: Database, post_id: int) -> StoredPost:
-    return StoredPost(*db.execute(f"{_STORED} WHERE id = ?", [post_id]).fetchone())
+def get(db: Database, post_id: int) -> StoredPost | None:
+    row = db.execute(f"{_STORED} WHERE id = ?", [post_id]).fetchone()
+    return StoredPost._make(row) if row else None
 
 
 def has_unread(db: Database, channel: str | None = None) -> bool:
@@ -81,7 +106,7 @@ def next_unread(db: Database, after_channel: str, limit: int) -> list[StoredPost
             ORDER BY id LIMIT ?""",
         [after_channel, limit],
     )
-    return [StoredPost(*row) for row in rows]
+    return [StoredPost._make(row) for row in rows]
 
 
 def is_unread(db: Database, post: StoredPost) -> bool:
@@ -103,29 +128,37 @@ def mark_read(
         )
 
 
-def read_refused_again(db: Database, channel: str) -> int:
-    """Return how many there are."""
+def read_later_ones_again(db: Database, post: StoredPost, at: float, until: float) -> None:
+    """A post has become a signal after later ones were read: its own versions, and any that may name its coin."""
+    db.execute(
+        """UPDATE posts SET reading = NULL WHERE id IN (
+               SELECT id FROM posts WHERE channel = :channel AND message_id = :message_id AND id > :id
+               UNION ALL
+               SELECT id FROM posts INDEXED BY posts_time
+               WHERE channel = :channel AND posted_at BETWEEN :at AND :until AND (posted_at > :at OR id > :id)
+                 AND reading IN ('other', 'cancel', 'close', 'move_stop'))""",
+        {"channel": post.channel, "message_id": post.message_id, "id": post.id, "at": at, "until": until},
+    )
+
+
+def read_incomplete_again(db: Database, channel: str) -> int:
+    """Have the posts that were refused for want of a default read again, and return how many there are."""
     return db.execute(
-        "UPDATE posts SET reading = NULL WHERE channel = ? AND reading = 'refused' AND signal_id IS NULL",
+        "UPDATE posts SET reading = NULL WHERE channel = ? AND reading = 'refused' AND instr(error, ' --default-')",
         [channel],
     ).rowcount
 
 
-def last_version(db: Database, channel: str, message_id: str | None, before: int = 2**62) -> EarlierVersion | None:
-    row = db.execute(
-        """SELECT reading, reply_to, signal_id FROM posts WHERE channel = ? AND message_id = ? AND id < ?
-           ORDER BY id DESC LIMIT 1""",
-        [channel, message_id, before],
-    ).fetchone()
-    return EarlierVersion(*row) if row else None
-
-
-def later_versions_again(db: Database, post: StoredPost) -> None:
-    """Have the later versions of a post read again, now that it is a signal."""
-    db.execute(
-        "UPDATE posts SET reading = NULL WHERE channel = ? AND message_id = ? AND id > ?",
-        [post.channel, post.message_id, post.id],
+def versions(db: Database, channel: str, message_id: str | None) -> list[Version]:
+    """Oldest first."""
+    rows = db.execute(
+        """SELECT id, CAST(coalesce(text, '') AS TEXT), reply_to, deleted, lower(trim(edited)) IN ('1', 'true'),
+                  reading, signal_id, coalesce(import_mark, ''),
+                  CASE WHEN import_mark IS NULL THEN received_at ELSE coalesce(edited_at, posted_at, 0) END
+           FROM posts WHERE channel = ? AND message_id = ? ORDER BY id""",
+        [channel, message_id],
     )
+    return [Version._make(row) for row in rows]
 
 
 def signal_named(db: Database, channel: str, message_id: str | None) -> KnownSignal | None:
@@ -134,23 +167,40 @@ def signal_named(db: Database, channel: str, message_id: str | None) -> KnownSig
         return None
     name = f"{channel.replace('%', '%25').replace(':', '%3A')}:{message_id}"  # as in the view inbox_names
     row = db.execute(f"{_KNOWN} WHERE signals.name = ?", [name]).fetchone()
-    return KnownSignal(*row) if row else None
+    return KnownSignal._make(row) if row else None
 
 
 def signal_by_id(db: Database, signal_id: int) -> KnownSignal:
-    return KnownSignal(*db.execute(f"{_KNOWN} WHERE signals.signal_id = ?", [signal_id]).fetchone())
+    return KnownSignal._make(db.execute(f"{_KNOWN} WHERE signals.signal_id = ?", [signal_id]).fetchone())
 
 
-def signals_between(
-    db: Database, channel: str, coin: str, start: float, end: float, closed_too: bool = False
-) -> list[KnownSignal]:
+def signals_between(db: Database, channel: str, coin: str, start: float, end: float) -> list[KnownSignal]:
     """The channel's signals of that time whose symbol holds `coin`, and that were not refused."""
     rows = db.execute(
         f"""{_KNOWN} WHERE signals.signal_id IN (
-                SELECT signal_rows.signal_id FROM inbox INDEXED BY inbox_channel CROSS JOIN signal_rows USING (id)
-                WHERE channel = ? AND queue_time BETWEEN ? AND ? AND instr(upper(symbol), ?) AND status <> 'error')
-            AND (? OR NOT EXISTS (
-                SELECT 1 FROM follow_ups WHERE follow_ups.signal_id = signals.signal_id AND action = 'close'))""",
-        [channel, start, end, coin, closed_too],
+                SELECT signal_rows.signal_id FROM (
+                    SELECT id, symbol, status FROM inbox INDEXED BY inbox_channel
+                    WHERE channel = ? AND queue_time BETWEEN ? AND ? ORDER BY queue_time DESC LIMIT ?
+                ) CROSS JOIN signal_rows USING (id) WHERE instr(upper(symbol), ?) AND status <> 'error')""",
+        [channel, start, end, _MOST_SIGNALS_AT_ONCE, coin],
     )
-    return [KnownSignal(*row) for row in rows]
+    return [KnownSignal._make(row) for row in rows]
+
+
+def was_obeyed(db: Database, signal_id: int, at: float, action: str, stop: str | None) -> bool:
+    query = "SELECT 1 FROM follow_ups WHERE signal_id = ? AND at = ? AND action = ? AND stop IS ?"
+    return bool(db.execute(query, [signal_id, at, action, stop]).fetchone())
+
+
+def move_imported(db: Database, post: StoredPost, to: float) -> None:
+    """An imported signal is imported again under another time zone, so what followed it moves too."""
+    query = "SELECT signal_id, posted_at FROM posts WHERE id = ? AND import_mark IS NOT NULL AND posted_at <> ?"
+    for signal_id, was in db.execute(query, [post.id, to]).fetchall():
+        imported = "channel = :channel AND posted_at >= :was AND signal_id = :signal AND import_mark IS NOT NULL"
+        values = {"channel": post.channel, "signal": signal_id, "was": was, "by": to - was}
+        db.execute(
+            f"""UPDATE follow_ups SET at = at + :by
+                WHERE signal_id = :signal AND at IN (SELECT posted_at FROM posts WHERE {imported})""",
+            values,
+        )
+        db.execute(f"UPDATE posts SET posted_at = posted_at + :by WHERE {imported}", values)

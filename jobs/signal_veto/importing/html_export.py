@@ -1,0 +1,88 @@
+"""Reading Telegram Desktop's HTML export."""
+
+import re
+from collections.abc import Iterator, Sequence
+from datetime import datetime, tzinfo
+from pathlib import Path
+
+from selectolax.lexbor import LexborHTMLParser, LexborNode
+
+from signal_veto.errors import Failure
+from signal_veto.importing.dates import read_date
+from signal_veto.importing.records import Chat, Record
+
+_PAGE = re.compile(r"messages(\d*)\.html")
+_LINK = re.compile(r"(?:messages\d*\.html)?#go_to_message(\d+)")
+_FIND_THE_ZONE = "give the zone of the computer that exported it, such as --timezone Europe/Berlin"
+
+
+def pages_in(page: Path) -> list[Path]:
+    """All the pages of the export that this one is a page of, in order. Any other file stands alone."""
+    if not (_PAGE.fullmatch(page.name) and page.exists()):
+        return [page]
+    numbered = [(int(found[1] or 1), path) for path in page.parent.iterdir() if (found := _PAGE.fullmatch(path.name))]
+    return [path for _, path in sorted(numbered)]
+
+
+def html_records(pages: Sequence[Path], zone: tzinfo | None) -> Iterator[Record]:
+    chat, sender, last_time = Chat(kind="html"), None, 0.0
+    for page in pages:
+        document = LexborHTMLParser(page.read_text(encoding="utf-8-sig"))
+        if not ((title := document.css_first(".page_header .text")) and document.css_first(".history")):
+            raise Failure(f"{page.name} is not a page of messages that Telegram Desktop exported")
+        if not zone:
+            raise Failure(
+                f"an HTML export has local times, and does not say when summer time applied; {_FIND_THE_ZONE}"
+            )
+        chat.title = title.text().strip()
+        for message in document.css(".history > .message"):
+            message_id = (message.id or "").removeprefix("message")
+            if not (date := message.css_first(".body > .pull_right.date")):
+                chat.notices.add(message_id)
+                continue
+            if name := message.css_first(".message > .body > .from_name"):  # a joined message has the last one's
+                sender = name.text(deep=False).strip()
+            place = f"message {message_id}"
+            try:
+                posted = _time(date.attributes.get("title") or "", zone, last_time)
+                last_time = posted.timestamp()
+                first = message.css_first(".forwarded.body > .from_name .details:last-child")
+                first_posted = first and _time(first.attributes.get("title") or first.text(), zone)
+            except ValueError as error:
+                yield Record(place, fault=f"time: {error}")
+                continue
+            link = message.css_first(".reply_to a")
+            answered = link and _LINK.fullmatch(link.attributes.get("href") or "")
+            cells = {
+                "id": message_id,
+                "date": posted.isoformat(),
+                "text": _text(message.css_first(".body > .text")),
+                "reply_to": answered and answered[1],
+            }
+            telegram = {
+                "sender": sender,
+                "edited": True,  # for all that this format says
+                "is_forward": bool(message.css_first(".forwarded.body")),
+                "first_posted_at": first_posted and first_posted.timestamp(),
+            }
+            yield Record(place, cells.items(), chat=chat, telegram=telegram)
+
+
+def _time(text: str, zone: tzinfo, not_before: float = 0) -> datetime:
+    """The clock is local, but the offset beside it is that of standard time, even in summer."""
+    written = read_date(text, "dmy")
+    moment = written.replace(tzinfo=zone)
+    if written.tzinfo and abs(moment.timestamp() - written.timestamp()) > 3600:
+        raise Failure(f"its times are marked {written.tzname()}, which does not fit {zone}; {_FIND_THE_ZONE}")
+    return moment.replace(fold=1) if moment.timestamp() < not_before else moment  # an autumn hour comes twice
+
+
+def _text(node: LexborNode | None) -> str:
+    if not node:
+        return ""
+    for line_break in node.css("br"):
+        line_break.replace_with("\n")
+    for struck in node.css("s"):
+        struck.insert_before("~~")
+        struck.insert_after("~~")
+    return node.text().strip()

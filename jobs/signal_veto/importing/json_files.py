@@ -1,0 +1,161 @@
+"""Reading JSON and JSON Lines, and Telegram Desktop's result.json, as a stream."""
+
+import codecs
+import io
+import re
+from collections.abc import Iterator
+from decimal import Decimal
+from pathlib import Path
+from typing import Any, BinaryIO
+
+import ijson  # type: ignore[import-untyped]
+
+from signal_veto.errors import Failure
+from signal_veto.importing.columns import field_of
+from signal_veto.importing.records import Chat, Record
+
+_DEEPEST = 30
+# Telegram writes a control character as \x0C, and leaves two stray bytes after \u2028. Other programs write half
+# an emoji, or NaN. What is sound is matched too, so that it is passed over.
+_BAD_ESCAPE = re.compile(
+    rb"""\\(?: \\ | u[dD][89abAB]..\\u[dD][c-fC-F].. | x(?P<control>[0-9a-fA-F]{2}) | (?P<half>u[dD][89a-fA-F]..)
+             | (?P<separator>u202[89])\x80[\xa8\xa9])""",
+    re.VERBOSE,
+)
+_NOT_A_NUMBER = re.compile(rb"NaN(?<=[:,\[ ]NaN)(?=\s*[,}\]])")
+
+_Events = Iterator[tuple[str, Any]]
+
+
+def json_records(path: Path) -> Iterator[Record]:
+    """A file may hold several values, one after another, as MongoDB's exports do."""
+    try:
+        with path.open("rb") as file:
+            events = ijson.basic_parse(_Mended(file), multiple_values=True)
+            for number, (event, value) in enumerate(events, 1):
+                if event == "start_array":
+                    yield from _listed(_value(events, *item) for item in _items(events))
+                elif event == "start_map":
+                    yield from _document_records(events, number)
+                else:
+                    yield _record(f"record {number}", value)
+    except ijson.JSONError as error:
+        raise Failure(_fault(error)) from None
+
+
+def json_line_records(path: Path) -> Iterator[Record]:
+    with path.open("rb") as file:
+        for number, line in enumerate(file, 1):
+            if line := _mended(line).strip(b", \t\r\n"):
+                try:
+                    events = iter(list(ijson.basic_parse(io.BytesIO(line))))
+                    yield _record(f"line {number}", _value(events, *next(events)))
+                except ijson.JSONError as error:
+                    yield Record(f"line {number}", fault=_fault(error))
+
+
+class _Mended:
+    def __init__(self, file: BinaryIO) -> None:
+        self._file = file
+
+    def read(self, size: int) -> bytes:
+        """Whole lines, so that no escape is cut in two."""
+        return _mended(self._file.read(size) + self._file.readline()) if size else b""
+
+
+def _mended(lines: bytes) -> bytes:
+    def mend(found: re.Match[bytes]) -> bytes:
+        if found["control"]:
+            return b"\\u00" + found["control"]
+        return b"\\" + found["separator"] if found["separator"] else b"?" if found["half"] else found[0]
+
+    lines = _NOT_A_NUMBER.sub(b"null", _BAD_ESCAPE.sub(mend, lines.removeprefix(codecs.BOM_UTF8)))
+    lines.decode()  # so that another encoding is named as the cause
+    return lines
+
+
+def _fault(error: Exception) -> str:
+    said = error.args[0].decode(errors="replace") if isinstance(error.args[0], bytes) else str(error)
+    cause, _, rest = said.partition("\n")
+    near = " ".join(rest.partition("(right here)")[0].split())
+    return f"it is not valid JSON: {cause.rstrip('.')}" + (f", near {near!r}" if near else "")
+
+
+def _items(events: _Events) -> _Events:
+    """The first event of each item of the array that has just begun. The caller reads the rest of the item."""
+    return iter(events.__next__, ("end_array", None))
+
+
+def _names(events: _Events) -> Iterator[str]:
+    return (name for _, name in iter(events.__next__, ("end_map", None)))
+
+
+def _value(events: _Events, event: str, value: Any, depth: int = 0) -> Any:
+    if event not in ("start_map", "start_array"):
+        return float(value) if isinstance(value, Decimal) else value
+    if depth == _DEEPEST:  # nothing that is read lies this deep, so it is passed over
+        levels = 1
+        while levels:
+            levels += {"start": 1, "end": -1}.get(next(events)[0].partition("_")[0], 0)
+        return "..."
+    if event == "start_array":
+        return [_value(events, *item, depth + 1) for item in _items(events)]
+    return {name: _value(events, *next(events), depth + 1) for name in _names(events)}
+
+
+def _document_records(events: _Events, number: int, depth: int = 0) -> Iterator[Record]:
+    """Of an object that has just begun: a chat, a whole account with its chats, one record, or a list in a wrapper."""
+    chat, rest, is_export = Chat(), {}, depth > 0
+    for name in _names(events):
+        event, value = next(events)
+        if (name, event) == ("messages", "start_array"):
+            is_export = True
+            for count, item in enumerate(_items(events), 1):
+                yield _message(count, _value(events, *item), chat)
+        elif name in ("chats", "left_chats") and event == "start_map" and depth == 0:
+            is_export = True
+            yield from _document_records(events, number, 1)
+        elif (name, event, depth) == ("list", "start_array", 1):
+            for item in _items(events):
+                if item[0] == "start_map":
+                    yield from _document_records(events, number, 2)
+                else:
+                    _value(events, *item)
+        else:
+            rest[name] = _value(events, event, value)
+    if is_export:
+        chat.title, chat.kind = str(rest.get("name") or rest.get("id") or ""), str(rest.get("type", ""))
+        has_id = isinstance(rest.get("id"), int) and 0 < rest["id"] < 2**63
+        chat.telegram_id = rest["id"] if has_id and chat.kind.endswith(("channel", "supergroup")) else None
+    elif any(field_of(name) in ("symbol", "note", "published_at", "date") for name in rest):
+        yield _record(f"record {number}", rest)
+    elif len(lists := [value for value in rest.values() if isinstance(value, list)]) == 1:
+        yield from _listed(iter(lists[0]))
+    else:
+        raise Failure("it holds no list of signals or messages")
+
+
+def _message(number: int, message: Any, chat: Chat) -> Record:
+    if not isinstance(message, dict):
+        return _record(f"record {number}", message)
+    place = f"message {message.get('id', number)}"
+    if message.get("type") in ("service", "unsupported"):
+        if message["type"] == "service":
+            chat.notices.add(str(message.get("id")))
+        return Record(place, [("text", "")], chat=chat)
+    if "reply_to_peer_id" in message:  # it answers a message of another chat
+        message.pop("reply_to_message_id", None)
+    telegram = {
+        "sender": message.get("from"),
+        "sender_id": message.get("from_id"),
+        "is_forward": "forwarded_from" in message,
+    }
+    return Record(place, message.items(), chat=chat, telegram=telegram)
+
+
+def _listed(items: Iterator[Any]) -> Iterator[Record]:
+    return (_record(f"record {number}", item) for number, item in enumerate(items, 1))
+
+
+def _record(place: str, item: Any) -> Record:
+    return Record(place, item.items()) if isinstance(item, dict) else Record(place, fault="it is not a JSON object")

@@ -1,0 +1,61 @@
+"""What became of an import's records."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+from signal_veto.domain.text import counted
+from signal_veto.importing.entries import Entry
+from signal_veto.stages.post_effects import Effect
+
+_SHOWN_IN_FULL = 3
+_MOST_PLACES = 10
+_MOST_CAUSES = 30
+_VALUE = re.compile(r"(?<!\w)'[^']*'|\b\d[\d.,:]*")
+
+
+@dataclass
+class _Cause:
+    count: int = 0
+    first_few: list[tuple[str, str]] = field(default_factory=list)  # each one's place, and its own words
+
+
+class Tally:
+    def __init__(self) -> None:
+        self.counts: Counter[str] = Counter()
+        self._causes: dict[tuple[str, str], _Cause] = {}
+
+    def count(self, entry: Entry, effect: Effect, is_ticked: bool) -> None:
+        if effect.reading == "refused":
+            self.refuse(entry, str(effect.error))
+        elif effect.reading == "signal":
+            self.counts["added"] += 1
+            self.counts["ticked"] += is_ticked
+            self.counts["taken as UTC"] += entry.fields["taken_as_utc"]
+        elif effect.reading == "edit":
+            self.counts["already there"] += 1
+            self.counts["edit"] += bool(effect.row or effect.follow_up)
+        else:
+            self.counts["not a signal"] += 1
+            self.counts[effect.reading] += 1
+
+    def refuse(self, entry: Entry, cause: str) -> None:
+        """Causes that differ only in the values that they quote are one cause."""
+        self.counts["refused"] += 1
+        alike = self._causes.setdefault((entry.file.name, _VALUE.sub("", cause)), _Cause())
+        alike.count += 1
+        if alike.count <= _MOST_PLACES:
+            alike.first_few.append((entry.place, cause))
+
+    def refusals(self) -> Iterator[str]:
+        """The commonest causes first."""
+        causes = sorted(self._causes.items(), key=lambda item: -item[1].count)
+        for (name, _), alike in causes[:_MOST_CAUSES]:
+            shown = alike.first_few[: 1 if alike.count > _SHOWN_IN_FULL else None]
+            yield from (f"refused: {name}, {place}: {cause}" for place, cause in shown)
+            if others := [place for place, _ in alike.first_few[len(shown) :]]:
+                more = ", ..." if alike.count > _MOST_PLACES else ""
+                yield f"  and {alike.count - 1:,} more like it: {', '.join(others)}{more}"
+        if rest := sum(alike.count for _, alike in causes[_MOST_CAUSES:]):
+            yield f"refused: {counted(rest, 'more record')}, for other causes"

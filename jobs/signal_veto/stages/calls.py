@@ -1,0 +1,68 @@
+"""A call that was read from a post: as an inbox row, and beside a signal that is there already."""
+
+from contextlib import suppress
+
+from signal_veto.domain.fast_json import to_json
+from signal_veto.domain.prices import price_readings, read_targets
+from signal_veto.domain.signal import read_direction
+from signal_veto.domain.symbols import read_symbol, split_symbol
+from signal_veto.domain.text import plain
+from signal_veto.posts.readings import Call, Reading
+from signal_veto.store.posts import KnownSignal
+
+
+def columns_of(call: Call) -> dict[str, object]:
+    return {
+        "symbol": call.symbol,
+        "direction": call.direction,
+        "targets": to_json(call.targets).decode() if call.targets else None,
+        "stoploss": call.stoploss,
+        "entry_from": call.entry_from,
+        "entry_to": call.entry_to,
+        "leverage": call.leverage and plain(call.leverage),
+    }
+
+
+def coin_of(symbol: str) -> str:
+    return split_symbol(symbol)[0]
+
+
+def is_on(signal: KnownSignal, symbol: str) -> bool:
+    with suppress(ValueError):
+        return coin_of(read_symbol(signal.symbol)) == coin_of(symbol)
+    return False
+
+
+def same_levels(call: Call, other: Reading) -> bool:
+    return isinstance(other, Call) and _levels(call) == _levels(other)
+
+
+def repeats(call: Call, signal: KnownSignal) -> bool:
+    """Whether it is that trade again. A repost may leave out the far targets, or show a stop that has been moved."""
+    with suppress(ValueError):
+        first_target = {price for prices in read_targets(signal.targets)[0] for price in prices}
+        return _is_same_trade(call, signal) and any(
+            first_target.intersection(price_readings(target)) for target in call.targets
+        )
+    return False
+
+
+def tightens(call: Call, signal: KnownSignal) -> bool:
+    if not (call.stoploss and _is_same_trade(call, signal)):
+        return False
+    side = 1 if call.direction == "long" else -1
+    # Of a price's two readings, which are 1000x apart, the nearest pair is meant.
+    pairs = [(new, old) for new in price_readings(call.stoploss) for old in price_readings(signal.stoploss)]
+    new, old = min(pairs, key=lambda pair: max(pair) / min(pair), default=(side, 0))
+    return side * (new - old) > 0
+
+
+def _is_same_trade(call: Call, signal: KnownSignal) -> bool:
+    with suppress(ValueError):
+        return is_on(signal, call.symbol) and read_direction(signal.direction) == call.direction
+    return False
+
+
+def _levels(call: Call) -> list[object]:
+    typed = (call.entry_from, call.entry_to, call.stoploss, *call.targets)
+    return [call.symbol, call.direction, call.leverage, *(price_readings(price or "")[-1:] for price in typed)]
