@@ -59,7 +59,19 @@ CALLS = {
     "#BTC short\nEntry: 60-61k\nSL: 62k5\nTP: 58k25": "BTCUSDT short 60k-61k > 58.25k ! 62.5k x0",
     "$ETH long\nВход 3418-12\nStop 3390\nТейк 3450": "ETHUSDT long 3412-3418 > 3450 ! 3390 x0",
     "#INJ лонг\nВход: 15\nСтоп: 14\nTP1: 17\nTP2: 19\nфиксация 20/30/50": "INJUSDT long 15 > 17; 19 ! 14 x0",
+    "$BTC long\nEntry 64.2k-64.5\nSL 63k\nTP 66-68-70k": "BTCUSDT long 64.2k-64.5k > 66k; 68k; 70k ! 63k x0",
+    "$SOLUSDT SHORT\nВход лимитка 141.20-45\nStop 143\nТейк 138": "SOLUSDT short 141.20-141.45 > 138 ! 143 x0",
+    # Numbers that are no prices.
+    "#RENDER Лонг\nВход: 2.71\nСтоп: 2.48\nТейки - 3 цели:\n3.12\n3.35": "RENDERUSDT long 2.71 > 3.12; 3.35 ! 2.48 x0",
+    "#RENDER long\nEntry 2.71\nSL 2.48\nTargets: 3\nTP1: 3.12\nTP2: 3.35": "RENDERUSDT long 2.71 > 3.12; 3.35 ! 2.48 x0",
+    "#SOL short\nEntry 141\nSL: 146\nTP: 137 - 133 - 128 50/30/20": "SOLUSDT short 141 > 137; 133; 128 ! 146 x0",
+    "#AVAX long\nEntry 35\nSL 30\nTP 38.5 - 45 - 55": "AVAXUSDT long 35 > 38.5; 45; 55 ! 30 x0",
+    "#ARB Лонг\nВход: 0.362, 0.35-0.5% депо\nСтоп: 0.331\nTP1: 0.425": "ARBUSDT long 0.362 > 0.425 ! 0.331 x0",
+    "#LINK Лонг\nОтмена входа: нет\nВход: 13,20\nSL: 12,85\nTP1: 13,60\nне заходите на всю котлету": "LINKUSDT long 13,20 > 13,60 ! 12,85 x0",
+    "Long OP entry 1.11 and buy limit 1.08\nSL 1.05\nTP 1.4\nLev x5 (min) - x15 (max)": "OPUSDT long 1.08-1.11 > 1.4 ! 1.05 x15",
     # Coins.
+    "$ЕТН LONG\nВход 3120\nStop 3070\nТейк 3190": "ETHUSDT long 3120 > 3190 ! 3070 x0",
+    "Close BTC\n#ADA long\nEntry 0.5\nTP 0.6\nSL 0.4": "ADAUSDT long 0.5 > 0.6 ! 0.4 x0",
     "SHORT ORDER - MARRKET SIGNAL - $SOL\nEntry 140\nTP 130\nSL 145": "SOLUSDT short 140 > 130 ! 145 x0",
     "[trader#1] $ATAUSDT Long\nEntry 0.029\nTP 0.03\nSL 0.027": "ATAUSDT long 0.029 > 0.03 ! 0.027 x0",
     "Short NOT at entry 0.0064\nSL 0.0066\nTP 0.006": "NOTUSDT short 0.0064 > 0.006 ! 0.0066 x0",
@@ -73,7 +85,9 @@ CALLS = {
     "MOVE   多（4小時）\n進場位置；現價輕倉進-0.152附近補倉\n止盈1：0.16\n止盈2：0.17\n止损:1小時跌破0.149": "MOVEUSDT long 0.152 > 0.16; 0.17 ! 0.149 x0",
     "ar 長線\n进场位置：21.42/21\n止損：18.60\n目标位置：25\n槓桿（2-5X）": "ARUSDT long 21-21.42 > 25 ! 18.60 x5",
     "UNI 多\n進場5\n止盈6\n止損4": "UNIUSDT long 5 > 6 ! 4 x0",
+    "The 多\n进场位置;0.23\n止盈:0.25-0.25-0.27\n止损；0.22": "THEUSDT long 0.23 > 0.25; 0.27 ! 0.22 x0",
     # A level is missing.
+    "$IO - SHORT X12\nENTRY 1.79 1/2 VOL. DCA : 1.85\nTP : 1.64": "IOUSDT short 1.79-1.85 > 1.64 ! None x12",
     "#ADA LONG\nEntry 0.5\nTP 0.6\nSL 5-10%": "ADAUSDT long 0.5 > 0.6 ! None x0",
     "#ADA LONG\nEntry 0.5\nSL 0.4": "ADAUSDT long 0.5 >  ! 0.4 x0",
     "#BTC long, TP 93000 94000": "BTCUSDT long market > 93000; 94000 ! None x0",
@@ -86,6 +100,7 @@ CALLS = {
     "#ADA LONG\nEntry 0.5\nTP 0.54 hit, +80% profit\nSL 0.47": "ADAUSDT long 0.5 > 0.54 ! 0.47 x0 ticked",
     "#ADA LONG\nEntry 0.5\nTP 0.6\nSL 0.4\nStop hit after the news": "ADAUSDT long 0.5 > 0.6 ! 0.4 x0 ticked",
     "#ADA LONG\nEntry 0.5\nTP 0.6\nSL 0.4\nLucro: +40%": "ADAUSDT long 0.5 > 0.6 ! 0.4 x0 ticked",
+    "SUI long entry 3.1 is running +40% profit\nSL 2.98\nTP 3.65": "SUIUSDT long 3.1 > 3.65 ! 2.98 x0 ticked",
     # A level is struck out and replaced.
     "#ADA LONG\nEntry ~~0.52~~ 0.5\nTP 0.6\nSL 0.4": "ADAUSDT long 0.5 > 0.6 ! 0.4 x0",
     "#ADA LONG\nEntry 0.5\nTP1: ~~0.6~~ 0.62\n~~SL 0.4~~\nSL 0.42": "ADAUSDT long 0.5 > 0.62 ! 0.42 x0",
@@ -121,8 +136,14 @@ REFUSED = {
     "#ADA LONG\nEntry 0.5\nTargets ~~0.6~~ - 0.7\nSL 0.4": "0.6 is struck out",
     "#ADA LONG\nEntry 0.5\nTP 0.6\nSL ~~0.4~~": "0.4 is struck out",
     "#LINK LONG\nEntrada: 17,9\nTP1: 18,44\nSL: 17,2": "what the price 17,9 is",
-    "Objetivo alcançado\n#LINK LONG\nTP2: 18,44\nSL: 17,9": "begin at number 2",
+    "#LINK LONG alcançado\nTP2: 18,44\nSL: 17,9": "begin at number 2",
     "🎯 Alvo atingido\nLINKUSDT LONG\n🎯Alvo2: 18,44\nSugerimos STOP: 17,90": "what the price 18,44 is",
+    "#ADA SHORT\nEntry 0.0029-0:0030\nTP 0.0027\nSL 0.0031": "0:0030 is not a price",
+    "KA ITO 多\n进场 1.6\n止盈 1.8\n止损 1.5": "several coins",
+    "An example of our format:\n#ADA LONG\nEntry 0.5\nTP 0.6\nSL 0.4": "headed example",
+    "#SOL Шорт\nВход: 141\nSL: 146\nTP1: 137\nTP2: 133\nфиксация 40/30/20": "40/30/20 are targets or shares",
+    "$UNI long\nEntry: 7.1x\nSL 6.8x\nTP 7.5x": "7.1x is not a price",
+    "✅ Objetivo alcanzado\nPar: LINK/USDT LONG\n🎯 18,44\nSTOP: 17,90": "Objetivo alcanzado, so it may be a result",
     "x" * 20_001: "longer than",
 }  # fmt: skip
 
@@ -131,6 +152,7 @@ OTHER = [
     "#ADA/USDT Take-Profit target 1 ✅\nProfit: 40%", "#BTC обзор: при закреплении выше 68 500 следующая цель 71 000",
     "COIN: $ETH/USDT\nDirection: SHORT\nTarget 1: 1,880✅\nTarget 2: 1,850✅", "#ALGO/USDT Entered entry zone ✅",
     "Ziel erreicht\n#ADA\nZiel 1: 0,6\nGewinn: 40%",
+    "$BTC has bounced strongly from the 62k8 price range as planned\n$BTC's target is in the 64k5-64k7 range",
     "BTC long from 60000 is up 20%", "Long BTC now?", "Cancel", "SL to BE", "close",  # no coin, and no reply
 ]  # fmt: skip
 
@@ -154,21 +176,23 @@ REPLIES = {
         "取消，差一點", "這個先撤了", "不接了", "edit entry limit 0.378",
         # Perhaps a close.
         "everyone can close, team still hold", "wait to close at entry", "close entry 1, hold entry 2", "close at 0.55",
-        "можно закрыть по текущим", "可以先走了", "Close the scalp bag",
+        "можно закрыть по текущим", "可以先走了", "Close the scalp bag", "Close limit orders", "close in 5 minutes", "close at 14:00",
+        "Close now. 50% only", "close at resistance",
     ],
     "close": [
         "Close", "CLOSE POSITION ✅\nWill SHORT later if it goes higher", "Close 100%", "close at entry and wait for new entry",
         "Exit now", "CLOSED ALL ✅", "Closing this one here", "закрываю по текущим +13%", "2 тейк, сделку закрываю полностью",
-        "先走了，反弹太弱了", "手動平倉",
+        "CLOSE POSITION\nWE WILL LONG AGAIN WITH BETTER ENTRY", "我已經走了", "先走了，反弹太弱了", "手動平倉",
     ],
     "move_stop entry": [
         "SL to BE", "Move stop loss to break-even", "Close 50%. SL at entry", "TP1 hit, move sl to entry wait TP2", "1 тейк. стоп в бу",
         "Стоп на точку входа, лимитку убираем", "переводим в безубыток", "設置成本損", "止損移動至開倉價",
     ],
-    "move_stop 0.95": ["стоп 0.95", "SL: $0.95", "edit sl to 0.95 and close 20% volume", "止損改到0.95", "DCA and hold the SHORT\nSL : 0.95\nTP: 0.8"],
+    "move_stop 0.95": ["SL ~~0.9~~ 0.95", "стоп на первый тейк - 0.95", "стоп 0.95", "SL: $0.95", "edit sl to 0.95 and close 20% volume", "止損改到0.95", "DCA and hold the SHORT\nSL : 0.95\nTP: 0.8"],
     "move_stop target 1": ["Move SL to TP1", "стоп на 1 тейк", "stop to the first target"],
     "move_stop": ["Tighten your stops", "move sl below the last swing low", "cancel sl and wait", "減倉提損", "move sl to entry 2"],
     None: [
+        "50% закрываю", "Close -50%", "~~Close~~", "keep SL at 0.4", "There is no entry yet",
         "Close 50%", "close half here", "CLOSE 1/2 VOL", "close if we lose 90k", "If it dips, close", "Close, unless it bounces",
         "Should I close?", "don't close yet", "Do NOT close", "So close!", "close to TP1", "close at TP2", "wait for the close",
         "H4 candle close above 56k6", "Close tomorrow", "Closed at stoploss after reaching take profit", "TP3 hit. Trade closed",

@@ -68,6 +68,13 @@ def is_ticker(token: Token) -> bool:
     return token.kind in (Kind.PAIR, Kind.TAG, Kind.NAME) or (is_word and _could_be(token) and token.shape.isupper())
 
 
+def is_foreign(token: Token, line: Line) -> bool:
+    """Among Russian or Chinese words, a Latin one is a coin whatever its case."""
+    return bool(_TICKER.fullmatch(token.shape)) and any(
+        each.shape.isalpha() and not each.shape.isascii() for each in line
+    )
+
+
 def _could_be(token: Token) -> bool:
     if token.kind in (Kind.PAIR, Kind.TAG):
         named = phrase_at(re.sub(r"(?i)^[#$]|\W?usdt$", "", token.shape) + " ", 0)
@@ -86,8 +93,13 @@ def _claims(whole: Line) -> Iterator[tuple[Claim, Token]]:
     is_prose = unknown_words(whole) >= PROSE_WORDS
     has_side = not is_prose and any(token.kind in SIDES for token in line)
     latin = [token for token in line if token.kind in (Kind.WORD, Kind.NAME) and token.shape.isascii()]
+    if is_foreign(whole[0], whole) and whole[0].kind in (Kind.FILLER, Kind.JARGON):
+        yield Claim.FAINT, whole[0]
     for index, token in enumerate(line):
         beside = any(each.kind in SIDES for each in line[max(0, index - 1) : index + 2])
+        if token.kind is Kind.WORD and [each.kind for each in line[index + 1 : index + 2]] == [Kind.WORD]:
+            # KA ITO LONG may be one name, split.
+            beside |= is_ticker(line[index + 1]) and any(each.kind in SIDES for each in line[index + 2 : index + 3])
         if token.start in authors and token.shape[0] == "#":
             continue
         if token.kind in _CANDIDATES and _could_be(token):

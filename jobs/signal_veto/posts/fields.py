@@ -1,5 +1,6 @@
 """Sorting a post's numbers under the labels that introduce them. A number that fits under none is kept as a stray."""
 
+import re
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -16,6 +17,7 @@ _ASIDES = {Kind.ASIDE, Kind.CANCEL}
 _ADVICE = {Kind.CONDITION, Kind.MOVE, Kind.NOT}
 _SILENT = {Kind.FILLER, Kind.AND, Kind.FIRST, Kind.SECOND, Kind.THIRD, Kind.COLON, Kind.DASH, Kind.COMMA, Kind.TICK}
 _SILENT |= {Kind.INDEX, Kind.PERCENT, Kind.UNIT, Kind.PERIOD, Kind.MAYBE}
+_MISTYPED = re.compile(r"1+:1{3,}|1+[.,]1+[xх]", re.IGNORECASE)  # 0:0030 and 7.4x
 _NEAR, _FAR = 1.5, 4  # a last target can be a long way off
 
 
@@ -129,16 +131,22 @@ class Sorter:
 
     def _weak_label(self, index: int) -> None:
         kind, current = self._kinds[index], self._field
+        is_in_sentence = self._words and self._is_prose
         if not self._only_qualifies(index):
-            plain = self._words < PROSE_WORDS and not (self._outer or self._advice)
+            plain = not (is_in_sentence or self._outer or self._advice)
             self._begin(Field(_WEAK_LABELS[kind], plain, self._advice, at_market=kind is Kind.MARKET))
-        elif kind is Kind.MARKET and current.gap < (PROSE_WORDS if current.label is Kind.PLACE else 1):
+        elif (
+            kind is Kind.MARKET
+            and not is_in_sentence
+            and current.gap < (PROSE_WORDS if current.label is Kind.PLACE else 1)
+        ):
             current.at_market, current.gap = True, 0
 
     def _only_qualifies(self, index: int) -> bool:
         """As in "stop: close below 0.4", "close at the price 0.6" and "entry 0.91 and short limit 0.94"."""
         label, current = _WEAK_LABELS[self._kinds[index]], self._field
-        if (current.label, label) in _GOES_ON:
+        around = self._kinds[index - 1 : index + 2 : 2]
+        if (current.label, label) in _GOES_ON or (current.label is Kind.ENTRY and around == [Kind.AND, Kind.PLACE]):
             return True
         if current.numbers or not current.label:
             return False
@@ -188,12 +196,12 @@ class Sorter:
         elif current.label not in LEVELS or current.gap or self._outer or not current.plain:
             if token.kind is Kind.GARBLED and not self._outer:
                 self.strays.append(Stray(token, _NEAR, self._is_prose))
-        elif token.kind in (Kind.GARBLED, Kind.WORD):
+        elif token.kind in (Kind.GARBLED, Kind.WORD) or _MISTYPED.fullmatch(token.shape):
             self.garbled.append(token)
             current.numbers.append(token)
-        elif token.kind is Kind.RANGE or (token.kind is Kind.RATIO and not current.numbers):
-            self.strays.append(Stray(token, _NEAR))
-        elif token.kind is Kind.TIMES and token.shape[0] == "1":
-            is_due = not (current.numbers or current.at_market or current.continued)
-            if is_due or "." in token.shape or (current.numbers and self._kinds[index - 1] is Kind.DASH):
-                self.strays.append(Stray(token, _NEAR))
+        elif token.shape[0] == "1":
+            is_due = not (current.numbers or current.at_market or (current.continued and token.kind is Kind.TIMES))
+            is_listed = current.numbers and self._kinds[index - 1] is Kind.DASH
+            is_stake = current.label is Kind.ENTRY and token.kind is Kind.RANGE and not current.continued
+            if is_due or is_listed or (token.kind is Kind.RANGE and "/" not in token.shape):
+                self.strays.append(Stray(token, _NEAR, in_prose=is_stake and not is_listed))

@@ -1,10 +1,10 @@
 """Reading what a post says to do about an earlier signal. In doubt it is a cancel, since a close must be certain."""
 
 from collections.abc import Iterator
-from itertools import pairwise
+from itertools import islice
 
 from signal_veto.domain.prices import price_readings
-from signal_veto.posts.coins import is_ticker, symbols_of
+from signal_veto.posts.coins import is_foreign, is_ticker, symbols_of
 from signal_veto.posts.kinds import Kind, Line, Token, kinds_of, split, unknown_words
 from signal_veto.posts.levels import written_out
 from signal_veto.posts.readings import Instruction
@@ -12,8 +12,9 @@ from signal_veto.posts.readings import Instruction
 _VERBS = {Kind.CANCEL, Kind.CLOSE, Kind.CLOSED, Kind.STOP, Kind.PROTECT, Kind.TIGHTEN, Kind.MOVE}
 _ORDINALS = {Kind.FIRST: "1", Kind.SECOND: "2", Kind.THIRD: "3"}
 _LEVEL_REPORTS = {Kind.RESULT, Kind.TARGET, Kind.STOP, Kind.BREAKEVEN}
-_HEDGES = {Kind.MAYBE, Kind.NUMBER, Kind.NOT, Kind.MORE, *_ORDINALS}
+_HEDGES = {Kind.MAYBE, Kind.NUMBER, Kind.NOT, Kind.MORE, Kind.PLACE, Kind.ASIDE, Kind.RATIO, Kind.INDEX, *_ORDINALS}
 _UPKEEP = {Kind.PART, Kind.MOVE, Kind.PROTECT, Kind.TIGHTEN}  # of a trade that goes on
+_MAX_CLAUSES = 50
 _MAX_WORDS = 4  # unknown ones in a clause; with more, it is talk about the market
 _ESSAY_WORDS = 15  # in a post with more, only a clause that has none is an order
 _CANCEL = Instruction("cancel")
@@ -21,24 +22,32 @@ _CANCEL = Instruction("cancel")
 
 def instruction_in(lines: list[Line], text: str, is_reply: bool) -> Instruction | None:
     """The weightiest thing that the post says to do. Unless it is a reply, it must name one coin."""
-    found = [(order, clause) for clause, line in _clauses(lines) if (order := _order(clause, line, lines, text))]
+    clauses = islice(_clauses(lines), _MAX_CLAUSES)
+    found = [(order, clause) for clause, line in clauses if (order := _order(clause, line, lines, text))]
     if not found:
         return None
-    order, clause = max(found, key=lambda each: _weight(each[0]))
-    symbols = _symbols([clause], text) or _symbols(lines, text)
-    is_remark = order.action == "move_stop" and _unknown(clause) and Kind.MOVE not in kinds_of(clause)
+    order, clause = max(found, key=lambda each: _weight(*each))
+    symbols = _symbols([clause], text) or _symbols([_subjects(lines)], text)
+    is_wordy = _unknown(clause) or sum(map(unknown_words, lines)) > _MAX_WORDS
+    is_remark = order.action == "move_stop" and is_wordy and _UPKEEP.isdisjoint(kinds_of(clause))
     if not is_reply and (len(symbols) != 1 or is_remark):
         return None
     if order.action == "close" and len(symbols) > 1:
         order = _CANCEL
-    if len({each.stop for each, _ in found if each.stop}) > 1 and order.action == "move_stop":
+    if order.action == "move_stop" and len({each.stop for each, _ in found if each.stop}) > 1:
         order = Instruction("move_stop")
     return order._replace(symbol=symbols[0] if len(symbols) == 1 else None)
 
 
-def _weight(order: Instruction) -> int:
+def _weight(order: Instruction, clause: Line) -> tuple[bool, ...]:
     """A moved stop also ends entering, so it says more than a cancel."""
-    return 3 if order.action == "close" else 2 if order.stop else int(order.action == "cancel")
+    return order.action == "close", bool(order.stop), Kind.CANCEL in kinds_of(clause), order.action == "move_stop"
+
+
+def _subjects(lines: list[Line]) -> Line:
+    """Outside the order itself, a word in capitals is the coin only at the start."""
+    marked = (Kind.PAIR, Kind.TAG, Kind.AUTHOR)
+    return lines[0][:3] + [token for line in (lines[0][3:], *lines[1:]) for token in line if token.kind in marked]
 
 
 def _clauses(lines: list[Line]) -> Iterator[tuple[Line, Line]]:
@@ -47,7 +56,8 @@ def _clauses(lines: list[Line]) -> Iterator[tuple[Line, Line]]:
     for line in lines:
         if _VERBS.isdisjoint(kinds_of(line)):
             continue
-        for sentence in split(line, Kind.PERIOD, Kind.QUESTION):
+        unstruck = [token for part in split(line, Kind.STRIKE)[::2] for token in part if token.kind is not Kind.STRIKE]
+        for sentence in split(unstruck, Kind.PERIOD, Kind.QUESTION):
             clauses = split(sentence, Kind.COMMA, Kind.AND) if sentence[-1].kind is not Kind.QUESTION else []
             for clause, following in zip(clauses, [*clauses[1:], []], strict=False):
                 if Kind.CONDITION in kinds_of(clause):
@@ -76,26 +86,43 @@ def _last_verb(kinds: list[Kind]) -> int:
 def _closing(clause: Line, line: Line, lines: list[Line], text: str) -> Instruction | None:
     kinds = kinds_of(clause)
     verb = kinds.index(Kind.CLOSE if Kind.CLOSE in kinds else Kind.CLOSED)
-    if _is_partial(clause[verb:], text) or not {Kind.PART, Kind.RANGE, Kind.TARGET}.isdisjoint(kinds):
+    if _has_a_share(clause, verb, text) or not {Kind.PART, Kind.RANGE, Kind.TARGET}.isdisjoint(kinds):
         return None
     elsewhere = {token.kind for each in lines for token in each}
     if Kind.CLOSE not in kinds and (_unknown(clause) or not _LEVEL_REPORTS.isdisjoint(elsewhere)):
         return None  # a level did it, or it is not a trade that closed
-    one_entry = any(pair in ((Kind.ENTRY, Kind.PLACE), (Kind.ENTRY, Kind.INDEX)) for pair in pairwise(kinds))
+    has_amount = any(token.kind is Kind.UNIT and not _is_signed(token, text) for token in clause)  # "in 5 minutes"
+    has_amount |= any(_is_only_a_share(part, text) for part in split(line, Kind.COMMA, Kind.PERIOD))
     is_hedged = not _HEDGES.isdisjoint(kinds) or Kind.JARGON in kinds[:verb] or _unknown(clause)
     goes_on = Kind.HOLD in elsewhere or not _UPKEEP.isdisjoint(kinds_of(line))
-    return _CANCEL if one_entry or is_hedged or goes_on else Instruction("close")
+    return _CANCEL if has_amount or is_hedged or goes_on else Instruction("close")
 
 
-def _is_partial(after: Line, text: str) -> bool:
-    """The +13% of "close +13%" is a result, and no share."""
-    shares = [token for token in after if token.kind is Kind.PERCENT and token.shape[0] != "+"]
-    return any(text[token.start - 1] != "-" and text[token.span].rstrip("% ") != "100" for token in shares)
+def _has_a_share(clause: Line, verb: int, text: str) -> bool:
+    """Unlike "+13%, close" and "13% profit close", which give a result."""
+    return any(
+        token.kind is Kind.PERCENT
+        and not (_is_signed(token, text) or text[token.span].rstrip("% ") == "100")
+        and not (index < verb and clause[index + 1].kind is Kind.GAIN)
+        for index, token in enumerate(clause)
+    )
+
+
+def _is_only_a_share(part: Line, text: str) -> bool:
+    return not unknown_words(part) and Kind.GAIN not in kinds_of(part) and _has_a_share(part, 0, text)
+
+
+def _is_signed(token: Token, text: str) -> bool:
+    """The dash of "close -50%" may be no minus."""
+    is_round = token.kind is Kind.PERCENT and text[token.span].rstrip("% ")[-1] in "05" and "." not in token.shape
+    before = text[max(0, token.start - 2) : token.start]
+    return "+" in before + token.shape or (before.endswith("-") and not is_round)
 
 
 def _stop_move(clause: Line, text: str) -> Instruction | None:
     kinds = kinds_of(clause)
-    if Kind.RESULT in kinds or Kind.CLOSED in kinds[:2]:
+    is_report = Kind.RESULT in kinds and not (Kind.MOVE in kinds and Kind.STOP in kinds[kinds.index(Kind.MOVE) :][:3])
+    if is_report or Kind.CLOSED in kinds[:2]:
         return None
     if Kind.PROTECT in kinds or (Kind.MOVE in kinds and Kind.BREAKEVEN in kinds):
         return Instruction("move_stop", stop="entry")
@@ -104,6 +131,8 @@ def _stop_move(clause: Line, text: str) -> Instruction | None:
             return Instruction("move_stop")
         # The entry has moved, so the old one no longer stands.
         return _CANCEL if Kind.MOVE in kinds and Kind.NUMBER in kinds and {Kind.ENTRY, Kind.PLACE} & {*kinds} else None
+    if Kind.HOLD in kinds[: kinds.index(Kind.STOP) + 2][-3:] and Kind.NUMBER in kinds and Kind.MOVE not in kinds:
+        return None  # "keep the stop at 0.4"
     stop = _new_stop(clause[kinds.index(Kind.STOP) + 1 :], text)
     return Instruction("move_stop", stop=stop or None) if stop is not None or Kind.MOVE in kinds else None
 
@@ -115,16 +144,17 @@ def _new_stop(after: Line, text: str) -> str | None:
     place = next((index for index, kind in enumerate(kinds) if kind in (Kind.BREAKEVEN, Kind.ENTRY, Kind.TARGET)), None)
     numbers = [token for token in after if token.kind in (Kind.NUMBER, Kind.INDEX)]
     if place is None or (numbers and len(numbers[0].shape) > 1 and numbers[0].start < after[place].start):
-        prices = [
+        typed = [
             written_out(text[token.span]) for token in numbers if place is None or token.start < after[place].start
         ]
-        return None if not prices else prices[0] if len(prices) == 1 and price_readings(prices[0]) else ""
+        return None if not typed else typed[0] if len(typed) == 1 and price_readings(typed[0]) else ""
+    prices = [token for token in numbers if len(token.shape) > 2]
+    if len(prices) == 1:  # "SL to entry 0.52"
+        return written_out(text[prices[0].span])
     if kinds[place] is Kind.TARGET:
         counts = [text[token.span] for token in numbers] + [_ORDINALS[kind] for kind in kinds if kind in _ORDINALS]
         is_count = len(counts) == 1 and counts[0] in tuple("123456789")
         return f"target {counts[0]}" if is_count else None
-    if len(numbers) == 1 and len(numbers[0].shape) > 2:  # "SL to entry 0.52"
-        return written_out(text[numbers[0].span])
     return "" if numbers or Kind.PLACE in kinds[place:] else "entry"
 
 
@@ -133,11 +163,9 @@ def _unknown(clause: Line) -> Line:
 
 
 def _is_coin(token: Token, line: Line) -> bool:
-    """Among Russian or Chinese words, a Latin one is a coin whatever its case."""
-    is_foreign = token.kind is Kind.WORD and token.shape.isascii()
-    return (is_ticker(token) and (token.kind is Kind.WORD or len(token.shape) > 2)) or (
-        is_foreign and any(not each.shape.isascii() and each.shape.isalpha() for each in line)
-    )
+    if token.kind is Kind.WORD:
+        return is_ticker(token) or is_foreign(token, line)
+    return is_ticker(token) and (token.kind in (Kind.PAIR, Kind.TAG, Kind.NAME) or token.shape == "NEAR")
 
 
 def _symbols(lines: list[Line], text: str) -> list[str]:
@@ -146,7 +174,6 @@ def _symbols(lines: list[Line], text: str) -> list[str]:
         for line in lines
         for index, token in enumerate(line)
         if _is_coin(token, line) and not (index and line[index - 1].kind is Kind.AUTHOR)
-        if token.kind in (Kind.PAIR, Kind.TAG, Kind.NAME, Kind.WORD) or token.shape == "NEAR"
         if len(token.shape) > 1 or index == 0
     ]
     return symbols_of([token for token in coins if token.kind in (Kind.PAIR, Kind.TAG)] or coins, text)

@@ -54,6 +54,7 @@ class Kind(IntEnum):
     GAIN = auto()  # "profit"
     PROSPECT = auto()  # "potential"
     UPDATE = auto()
+    EXAMPLE = auto()
     CANCEL = auto()
     CLOSE = auto()
     CLOSED = auto()  # by hand or by a level: it does not say which

@@ -1,5 +1,6 @@
 """Which part of a post is which. It goes by the post's shape alone, so it is worked out once for each layout."""
 
+import re
 from functools import cached_property, lru_cache
 
 from signal_veto.posts.coins import coins_in
@@ -9,13 +10,14 @@ from signal_veto.posts.leverage import leverage_figures
 from signal_veto.posts.notices import tells_a_result
 from signal_veto.posts.tokens import lines_of
 
+_QUALIFIERS = {Kind.NUMBER, Kind.CONDITION, Kind.MAYBE, Kind.WORD, Kind.NOT}  # "cancel below 0.4", "skip if late"
 _AFTERWARDS = {Kind.RESULT, Kind.GAIN, Kind.CLOSE, Kind.CLOSED, Kind.CANCEL, Kind.HOLD, Kind.UPDATE, Kind.QUESTION}
 _AFTERWARDS |= {Kind.CONDITION, Kind.MAYBE, Kind.BREAKEVEN, Kind.NOT}
 
 
 class Layout:
     def __init__(self, shape: str) -> None:
-        self.lines = lines_of(shape)
+        self._shape, self.lines = shape, lines_of(shape)
         self.leverage = leverage_figures(self.lines)
         sorter = Sorter(self.lines)
         self.garbled, self.fields = sorter.garbled, sorter.fields
@@ -24,6 +26,8 @@ class Layout:
             each.numbers = [token for token in each.numbers if token not in self.leverage]
         self.stop = self._take(Kind.STOP)
         self.targets = self._take(Kind.TARGET) or self._take(Kind.CUE)
+        if len(self.targets) > 1 and self.targets[1].index and _is_a_count(self.targets[0]):
+            del self.targets[0]
         self.has_entry_label = any(each.label is Kind.ENTRY and not each.advice for each in self.fields)
         self.entry = self._entry()
         numbers = [token for token in self.leverage if token.kind is Kind.NUMBER]
@@ -86,6 +90,22 @@ class Layout:
         return None
 
     @cached_property
+    def shares(self) -> list[Token]:
+        """The last of the targets, if they are set apart as 50/30/20 is: they may say how much to close at each."""
+        if not self.targets:
+            return []
+        last = self.targets[-1]
+        run = re.search(r"(?<![1.,/])11?(?:/11?)+$", self._shape[last.numbers[0].start : last.numbers[-1].end])
+        shares = last.numbers[-run[0].count("/") - 1 :] if run else []
+        if (
+            len(self.targets) > 1
+            and not (last.continued or last.index)
+            and {t.shape for t in last.numbers} <= {"1", "11"}
+        ):
+            shares = last.numbers
+        return shares if 1 < len(shares) < sum(len(each.numbers) for each in self.targets) else []
+
+    @cached_property
     def ticked(self) -> bool:
         return tells_a_result(self.lines, [token for each in self.targets for token in each.numbers])
 
@@ -141,21 +161,25 @@ class Layout:
     def afterthoughts(self) -> list[Line]:
         """The lines of a call that may take it back or amend it: "CANCEL" above it, or "cancelled" under it."""
         labels = [token.start for line in self.lines for token in line if token.kind in LEVELS]
-        above = [
-            [token for token in line if token.start <= min([*labels[:1], self.first_price])] for line in self.heading
-        ]
+        end = min([*labels[:1], self.first_price])
+        heading = [line for line in self.heading if kinds_of(line[:3]) != [Kind.CANCEL, Kind.ENTRY, Kind.COLON]]
+        above = [[token for token in line if token.start <= end] for line in heading]
         orders = [line for line in above if _words(line) < 3 and _gives_an_order(kinds_of(line))]
         if self.is_update or any(Kind.MOVE in kinds_of(line) for line in orders):
             return self.lines
-        below = [line for line in self.lines[len(self.heading) :] if Kind.CANCEL in kinds_of(line) and _words(line) < 3]
-        orders += [line for line in below if {Kind.NUMBER, Kind.CONDITION, Kind.MAYBE}.isdisjoint(kinds_of(line))]
-        return orders
+        below = [line for line in self.lines[len(self.heading) :] if Kind.CANCEL in kinds_of(line)]
+        return orders + [line for line in below if _QUALIFIERS.isdisjoint(kinds_of(line))]
 
     @cached_property
     def fault(self) -> tuple[str, Token] | None:
         """What is wrong whatever the digits are, with a place for the token to blame."""
         if self.garbled:
             return "{} is not a price", self.garbled[0]
+        for line in self.heading:
+            if (kinds := kinds_of(line)).count(Kind.EXAMPLE) and _words(line) < PROSE_WORDS:
+                return "it is headed {}, so it may be no real signal", line[kinds.index(Kind.EXAMPLE)]
+        if notice := self._foreign_notice():
+            return "it has one target and the unknown heading {}, so it may be a result notice", notice
         for each in self.fields:
             if each.struck and not self._is_replaced(each):
                 return "its price {} is struck out", each.struck[0]
@@ -164,12 +188,29 @@ class Layout:
                 return "it is not clear whether {} is the leverage", line[2]
         return None
 
+    def _foreign_notice(self) -> Token | None:
+        """A heading that may mean "target hit" in a language that is not known, above that target and the stop."""
+        if [len(each.numbers) for each in self.targets] != [1]:
+            return None
+        is_bare = not self.states_an_entry and (self.targets[0].index or self.targets[0].label is Kind.CUE)
+        for line in self.heading:
+            words = [token for token in line if token.kind is Kind.WORD]
+            marks = {token.kind for token in line} - {Kind.WORD, Kind.PERIOD, Kind.NUMBER}
+            if len(words) > 1 and marks <= {Kind.TICK, Kind.CUE} and (marks or is_bare):
+                return Token(Kind.WORD, self._shape[words[0].start : words[-1].end], words[0].start)
+        return None
+
     def _is_replaced(self, old: Field) -> bool:
         if old.label is Kind.TARGET:  # a struck target is as likely to have been hit
             return bool(old.index) and len(old.struck) == len(old.numbers)
         same = [each for each in self.fields if each.label is old.label]
         is_level = old.label in (Kind.ENTRY, Kind.STOP)
         return is_level and sum(len(each.struck) - len(each.numbers) for each in same) == 0
+
+
+def _is_a_count(heading: Field) -> bool:
+    """The 3 of "Targets: 3", above a numbered list."""
+    return not heading.index and [token.shape for token in heading.numbers] == ["1"]
 
 
 def _gives_an_order(kinds: list[Kind]) -> bool:
@@ -187,6 +228,8 @@ def _words(line: Line) -> int:
     return sum([token.kind is Kind.WORD and token.shape[0] != "#" for token in _unbracketed(line)])
 
 
-@lru_cache(maxsize=1024)
+_recent = lru_cache(maxsize=512)(Layout)
+
+
 def layout_of(shape: str) -> Layout:
-    return Layout(shape)
+    return _recent(shape) if len(shape) < 1500 else Layout(shape)

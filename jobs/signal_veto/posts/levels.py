@@ -31,19 +31,19 @@ class _Price(NamedTuple):
     name: str
 
 
-def written_out(number: str, before: str = "", after: str = "") -> str:
-    """A price without its shorthand. `before` and `after` are the prices joined to it by a dash.
+def written_out(number: str, before: str = "", in_thousands: str = "") -> str:
+    """A price without its shorthand. `before` is joined to it by a dash, and `in_thousands` is in the same list.
 
     96k4 is 96.4k, the 60 of 60-61k is 60k, and the 350 of 64200-350 is 64350.
     """
     number = _K_AS_POINT.sub(r"\1.\2k", number.lstrip("$"))
-    if after[-1:] in ("k", "K", "к") and number[-1].isdigit() and is_near(number + "k", after, 1.5):
+    if in_thousands and number[-1].isdigit() and is_near(number + "k", written_out(in_thousands), 1.5):
         return number + "k"
     if number.isdigit() and len(number) < len(before) - 1 and before[-len(number) :].isdigit():
         whole = before[: -len(number)] + number
         # 64900-100 could be 65100 too.
         is_nearest = abs(int(number) - int(before[-len(number) :])) <= 0.7 * 10 ** len(number)
-        if is_nearest and is_near(whole, before, 1.01) and not is_near(number, before, MAX_DISTANCE):
+        if is_nearest and is_near(whole, before, 1.01) and not is_near(number, before, 2):
             return whole
     return number
 
@@ -118,6 +118,7 @@ def _ordered(entry: Prices, targets: Prices, stops: Prices, direction: str | Non
     zone = sorted([_price(text, "entry", scale) for text in entry])
     goals = [_price(text, "target", scale) for text in targets]
     prices = stop[:1] + zone + goals
+    is_stated = bool(direction)
     if not direction:
         if bool(stop) + bool(zone) + bool(goals) < 2:
             raise BadSignal("it states no direction")
@@ -125,7 +126,11 @@ def _ordered(entry: Prices, targets: Prices, stops: Prices, direction: str | Non
         direction = "long" if rises else "short"
     side = 1 if direction == "long" else -1
     if not _in_order(prices, side):
-        raise BadSignal(_fault(prices, side))
+        said, other = ("LONG", "SHORT")[::side]
+        if is_stated and _in_order(prices, -side):
+            raise BadSignal(f"it says {said}, but its prices are those of a {other}")
+        raise BadSignal(_fault(prices, side, said))
+    targets = tuple(dict.fromkeys(targets))
     return Levels(direction, (zone[0].text, zone[-1].text) if zone else (), targets, stops[0] if stops else None)
 
 
@@ -143,11 +148,8 @@ def _in_order(prices: list[_Price], side: int) -> bool:
     )
 
 
-def _fault(prices: list[_Price], side: int) -> str:
+def _fault(prices: list[_Price], side: int, said: str) -> str:
     """Blame the price without which the others are in order."""
-    said, other = ("LONG", "SHORT")[::side]
-    if _in_order(prices, -side):
-        return f"it says {said}, but its prices are those of a {other}"
     suspects = [price for index, price in enumerate(prices) if _in_order(prices[:index] + prices[index + 1 :], side)]
     firsts = {price.name: price for price in reversed(prices)}
     middle = median(price.value for price in firsts.values())

@@ -3,7 +3,7 @@
 from signal_veto.domain.signal import read_leverage
 from signal_veto.posts.kinds import LEVELS, SIDES, Kind, Line, Token, kinds_of
 
-_BETWEEN = {Kind.LEVERAGE, Kind.COLON, Kind.DASH, Kind.FILLER, Kind.AND}
+_BETWEEN = {Kind.LEVERAGE, Kind.COLON, Kind.DASH, Kind.FILLER, Kind.AND, Kind.END_BRACKET}
 
 
 def leverage_figures(lines: list[Line]) -> list[Token]:
@@ -44,9 +44,11 @@ def _labelled(line: Line) -> list[Token]:
     label = kinds.index(Kind.LEVERAGE)
     wanted = (Kind.TIMES,) if Kind.TIMES in kinds else (Kind.NUMBER, Kind.RATIO)
     figures: list[Token] = []
-    for token in line[0 if Kind.TIMES in kinds else label :]:
+    for index, token in list(enumerate(line))[0 if Kind.TIMES in kinds else label :]:
         if token.kind in wanted:
             figures.append(token)
+        elif token.kind is Kind.BRACKET and kinds[index + 2 : index + 3] == [Kind.END_BRACKET]:
+            continue  # "x5 (min) - x15 (max)"
         elif token.kind not in _BETWEEN and (figures or (token.kind in LEVELS and Kind.TIMES not in kinds)):
             break
     # Or it stands before the word, as in "LONG, 20 leverage".

@@ -16,7 +16,7 @@ def tells_a_result(lines: list[Line], targets: list[Token]) -> bool:
             if _is_ticked(kinds[places[0] :]):
                 return True
             bulleted.append(Kind.TICK in kinds[: places[0]] and "✅" in [token.shape for token in line])
-        if _claims_a_gain(line, kinds) or (not _REPORTS.isdisjoint(kinds) and _reports(line)):
+        if (not places and _claims_a_gain(line, kinds)) or (not _REPORTS.isdisjoint(kinds) and _reports(line)):
             return True
     return any(bulleted) and not all(bulleted)
 
@@ -28,9 +28,11 @@ def _is_ticked(kinds: list[Kind]) -> bool:
 
 def _claims_a_gain(line: Line, kinds: list[Kind]) -> bool:
     """As "Profit: 40%" does, or "Lucro: +40%" in a language that is not known."""
-    if Kind.PERCENT not in kinds or not {Kind.NUMBER, Kind.RANGE, Kind.CONDITION, Kind.PROSPECT, *LEVELS}.isdisjoint(
-        kinds
-    ):
+    if Kind.PERCENT not in kinds or not {Kind.RANGE, Kind.CONDITION, Kind.PROSPECT, Kind.TARGET}.isdisjoint(kinds):
+        return False
+    if any(one.shape[0] == "+" and other.kind is Kind.GAIN for one, other in pairwise(line)):
+        return True
+    if Kind.NUMBER in kinds or not LEVELS.isdisjoint(kinds):
         return False
     words = unknown_words(line)
     return (Kind.GAIN in kinds and not words) or (words < 3 and any(token.shape[0] == "+" for token in line))

@@ -2,7 +2,7 @@
 
 import re
 
-from signal_veto.posts.kinds import LEVELS, UNKNOWN, Kind, Line
+from signal_veto.posts.kinds import LEVELS, UNKNOWN, Kind, Line, kinds_of
 
 SIGNS = re.compile(r"\d\ufe0f?\u20e3|[①-⓿❶-➓¹²³⁴-⁹]")
 
@@ -40,6 +40,14 @@ def _numbers_an_item(line: Line, index: int, in_brackets: bool) -> bool:
         return True
     if not before or before.kind is Kind.TICK:  # "3. 0.54" and "1 тейк: 0.54"
         return following in (Kind.PERIOD, Kind.COLON) or (following in LEVELS and Kind.NUMBER in after)
+    if token.shape == "1" and _counts_the_targets(kinds_of(line[: min(index, 9)]), after):
+        return True
     if following is Kind.BRACKET and Kind.END_BRACKET in after:  # Entry 1 (half): 0.54
         after = after[after.index(Kind.END_BRACKET) + 1 :]
     return after[:1] == [Kind.COLON] and before.kind is not Kind.COLON
+
+
+def _counts_the_targets(before: list[Kind], after: list[Kind]) -> bool:
+    """As in the heading "Targets, 3 levels:"."""
+    is_set_off = Kind.TARGET in before[:-1] and {Kind.NUMBER, Kind.INDEX}.isdisjoint(before)
+    return is_set_off and after[:1] in ([Kind.TARGET], [Kind.FILLER], [Kind.WORD]) and after[1:] in ([], [Kind.COLON])

@@ -25,7 +25,10 @@ def read(text: str, is_reply: bool = False) -> Reading:
     if layout.is_whole or layout.is_partial:
         symbols = symbols_of(layout.coins, text)
         if layout.afterthoughts and (order := instruction_in(layout.afterthoughts, text, is_reply=True)):
-            return order._replace(symbol=symbols[0] if len(symbols) == 1 else order.symbol)
+            if len(symbols) != 1:
+                return order
+            if order.symbol in (None, symbols[0]):  # else it ends one trade, and goes on to call another
+                return order._replace(symbol=symbols[0])
         if _stands_alone(layout, symbols, is_reply):
             try:
                 return _call(layout, symbols, text)
@@ -64,10 +67,8 @@ def _call(layout: Layout, symbols: list[str], text: str) -> Call:
     if layout.fault:
         cause, token = layout.fault
         raise BadSignal(cause.format(clip(text[token.span], 40)))
-    if layout.targets and (first := layout.targets[0].index) and int(text[first.span]) > 1:
-        raise BadSignal(f"its targets begin at number {text[first.span]}, so it may be a result notice")
     entry, stop = _prices(layout.entry, text), _prices(layout.stop, text)
-    levels = read_levels(entry, _prices(_without_shares(layout.targets, text), text), stop, layout.direction)
+    levels = read_levels(entry, _targets(layout, text), stop, layout.direction)
     if layout.strays:
         _check_strays(layout, levels, text)
     low, high = levels.entry or (None, None)
@@ -79,21 +80,27 @@ def _prices(fields: list[Field], text: str) -> Prices:
     prices: list[str] = []
     for field in fields:
         typed = [text[token.span] for token in field.numbers]
+        if len(typed) == 1:
+            prices.append(written_out(typed[0]))
+            continue
+        in_thousands = next((number for number in typed if re.search("[kKк]", number)), "")
         for index, token in enumerate(field.numbers):
-            is_joined = index and field.label is not Kind.TARGET and text[token.start - 1] == "-"
-            after = typed[index + 1] if index + 1 < len(typed) else ""
-            prices.append(written_out(typed[index], prices[-1] if is_joined else "", after))
+            is_joined = index and field.label is not Kind.TARGET and "-" in text[token.start - 2 : token.start]
+            prices.append(written_out(typed[index], prices[-1] if is_joined else "", in_thousands))
     return tuple(prices)
 
 
-def _without_shares(targets: list[Field], text: str) -> list[Field]:
-    """Under a list of targets, 50/30/20 is how much to close at each."""
-
-    def is_shares(field: Field) -> bool:
-        numbers = [text[token.span] for token in field.numbers]
-        return all(number.isdecimal() and len(number) < 3 for number in numbers) and sum(map(int, numbers)) in (99, 100)
-
-    return targets[:1] + [field for field in targets[1:] if len(field.numbers) < 2 or not is_shares(field)]
+def _targets(layout: Layout, text: str) -> Prices:
+    if layout.targets and (first := layout.targets[0].index) and int(text[first.span]) > 1:
+        raise BadSignal(f"its targets begin at number {text[first.span]}, so it may be a result notice")
+    targets = _prices(layout.targets, text)
+    if not layout.shares:
+        return targets
+    if sum(int(text[token.span]) for token in layout.shares) in (99, 100):
+        return targets[: -len(layout.shares)]
+    if layout.targets[0].index:
+        raise BadSignal(f"it is not clear whether {'/'.join(targets[-len(layout.shares) :])} are targets or shares")
+    return targets
 
 
 def _check_strays(layout: Layout, levels: Levels, text: str) -> None:

@@ -14,7 +14,7 @@ _QUOTE = r"(?:\ ?/\ ?(?:usd[tc]?|busd|fdusd|btc|eth)|[-_](?:usd[tc]?|btc)|usd[tc
 _FORM = re.compile(
     rf"""
     (?=[^\ ])(?:
-      (?P<skip>https?://\S+ | t\.me/\S+ | @[a-z]\w+ | \#1+(?!\w) | 11?/11?/1111(?![1.]) | 1111-11-11(?!1))
+      (?P<skip>https?://\S+ | t\.me/\S+ | @[a-z]\w+ | <\w+> | \#1+(?!\w) | 11?/11?/1111(?![1.]) | 1111-11-11(?!1))
     | (?P<GARBLED>11?\.11\.(?:11){{1,2}}(?![1.]))
     | (?P<PAIR>(?!\$?1[1.,]+\ ?usd)(?:[#$][^\W_]{{1,20}}?|[a-z1]{{1,20}}?|[{UNSPACED}]{{1,8}}(?=/|usdt)){_QUOTE}
         (?::usd[tc]|\.p|[-_]?perp|-swap)?(?!{_ALNUM}))
@@ -40,7 +40,9 @@ _PLAINER = {"№": "#", "×": "x", "✖": "x", "’": "'", **dict.fromkeys("–�
 _PLAINER |= dict.fromkeys("₀₁₂₃₄₅₆₇₈₉", ".0.")  # 0.0₅8 counts zeros; it is made unreadable rather than misread
 _PLAINER |= dict.fromkeys("\u200b\u200c\u200d\u200e\u200f\u2060\ufeff", "")
 _SPACES = re.compile(r"  +|\t[ \t]*")
-_MIXED_SCRIPT = re.compile(r"(?<![a-zа-яё])(?=[a-z]++[а-яё]|[а-яё]++[a-z])[a-zа-яё]+", re.IGNORECASE)
+_MIXED_SCRIPT = re.compile(
+    r"(?<![a-zа-яё])(?=[a-z]++[а-яё]|[а-яё]++[a-z])[a-zа-яё]+|(?<=[#$])(?-i:[А-Я]+)", re.IGNORECASE
+)
 _LATIN, _CYRILLIC = "aceopxyACEOPXKTMHB", "асеорхуАСЕОРХКТМНВ"
 _TAGGED_WORDS = {*LEVELS, *SIDES, Kind.LEVERAGE, Kind.RESULT, Kind.UPDATE, Kind.CANCEL, Kind.CLOSED, Kind.JARGON}
 _SUFFIXES = {Kind.PERCENT, Kind.TIMES, Kind.UNIT, Kind.GARBLED}
@@ -62,7 +64,7 @@ def shape_of(text: str) -> str:
 def lines_of(shape: str) -> list[Line]:
     lines, offset = [], 0
     for line in shape.splitlines(keepends=True):
-        if tokens := _tokens(line):
+        if tokens := (_tokens if len(line) < 400 else _tokens.__wrapped__)(line):
             lines.append([Token(kind, text, offset + start) for kind, text, start in tokens])
         offset += len(line)
     return lines
@@ -140,5 +142,12 @@ def _mark_ranges(line: Line) -> None:
             whole, _, decimals = low.shape.replace(",", ".").partition(".")
             is_listed = Kind.INDEX in [token.kind for token in line[max(0, index - 2) : index]]
             is_tight = low.end + 1 == high.start or high.kind in (Kind.PERCENT, Kind.RANGE)
-            if is_tight and not is_listed and whole and high.shape.startswith(whole) and len(decimals) < 2:
+            is_alike = low.end + 1 == high.start and high.shape.startswith(("1.", "1,", "1%"))  # 0.25-0.5%
+            if (
+                is_tight
+                and not is_listed
+                and whole
+                and high.shape.startswith(whole)
+                and (len(decimals) < 2 or is_alike)
+            ):
                 line[index] = low._replace(kind=Kind.RANGE)

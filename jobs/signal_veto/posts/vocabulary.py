@@ -13,6 +13,8 @@ from signal_veto.posts.kinds import Kind
 
 UNSPACED = "\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff"  # Thai, Japanese and Chinese put no spaces between words
 LETTER = rf"[^\W\d_{UNSPACED}]"
+_UNSPACED = re.compile(f"[{UNSPACED}]")
+_LONGEST = 60
 
 
 class Meaning(NamedTuple):
@@ -23,7 +25,9 @@ class Meaning(NamedTuple):
 def phrase_at(line: str, start: int) -> tuple[Meaning, int] | None:
     """The longest phrase that begins here, and where it ends."""
     pattern, meanings = _beginning_with(line[start].lower())
-    match = pattern.match(line, start)
+    # A spaced word also ends where an unspaced script begins. Saying so in each pattern makes them slow to compile.
+    border = _UNSPACED.search(line, start, start + _LONGEST)
+    match = pattern.match(line, start, border.start() if border and border.start() > start else len(line))
     return (meanings[match.lastindex - 1], match.end()) if match and match.lastindex else None
 
 
@@ -64,8 +68,8 @@ def _compiled(initial: str) -> tuple[re.Pattern[str], list[Meaning]]:
 
 
 def _pattern(phrase: str) -> str:
-    body = re.escape(phrase).replace(r"\*", f"{LETTER}*").replace(r"\ ", "[- ]?")
-    if re.match(f"[{UNSPACED}]", phrase[-1]):
+    body = re.escape(phrase).replace(r"\*", r"[^\W\d_]*").replace(r"\ ", "[- ]?")
+    if _UNSPACED.match(phrase):
         return f"({body})"
     # A price may touch a word, as in SL95, but AI16Z does not begin with one.
-    return rf"({body})(?![^\W{UNSPACED}1_]|1+[a-jl-wyz]" + ("|[.,]?1)" if phrase[-1] == "1" else ")")
+    return rf"({body})(?![^\W1_]|1+[a-jl-wyz]" + ("|[.,]?1)" if phrase[-1] == "1" else ")")
