@@ -1,0 +1,209 @@
+"""`login`, `logout`, `subscribe` and `unsubscribe`, and the checks that `doctor` makes of them."""
+
+import difflib
+import getpass
+import os
+import re
+import shlex
+import signal
+import sys
+from argparse import ArgumentParser, ArgumentTypeError, Namespace
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+
+from dotenv import set_key
+
+from signal_veto.cli.context import home_and_settings
+from signal_veto.cli.output import say
+from signal_veto.domain.outage import Outage
+from signal_veto.domain.text import counted
+from signal_veto.domain.times import iso
+from signal_veto.errors import Failure, UsageError
+from signal_veto.home import Home
+from signal_veto.settings import Settings, load_settings
+from signal_veto.stages.feed import WANTED, Feed
+from signal_veto.store import subscriptions
+from signal_veto.store.channels import Channels
+from signal_veto.store.database import Database, open_database, transaction
+from signal_veto.store.holds import StoredHolds
+from signal_veto.store.subscriptions import SERVICE
+from signal_veto.telegram import session
+
+TURN_SECONDS = 30  # outlasts a request that hangs
+_APPLICATION = (
+    ("telegram_api_id", "API id", r"[1-9]\d{0,8}", "a number"),
+    ("telegram_api_hash", "API hash", r"[0-9a-fA-F]{32}", "32 digits and letters"),
+)
+
+
+def login(args: Namespace) -> int:
+    from signal_veto.telegram.account import Login
+
+    home, settings = home_and_settings(args)
+    _save_application(home, settings)
+    with open_database(home) as db, _turn(home):
+        name = Login(home, load_settings(home.env_file, os.environ), _ask).complete()
+        subscriptions.lift_hold(db, SERVICE)
+        is_subscribed = bool(subscriptions.every(db))
+    say(f"Logged in as {name}.", "bold")
+    say(f"{session.path(home)} gives full access to this account, so never copy or share it.")
+    if not is_subscribed:
+        say(f"Next: {home.command('subscribe @CHANNEL --history 90')}")
+    return 0
+
+
+def logout(args: Namespace) -> int:
+    from signal_veto.telegram.account import log_out
+
+    home, settings = home_and_settings(args)
+    with open_database(home) as db, _turn(home):
+        if not session.path(home).exists():
+            say("Telegram was not logged in.")
+            return 0
+        try:
+            log_out(home, settings)
+        except Outage as outage:
+            by_hand = f"end its session under Settings > Devices in the Telegram app, and delete {session.path(home)}"
+            raise Failure(f"cannot log out: {outage}. To log out by hand, {by_hand}") from None
+        session.path(home).unlink()
+        left = subscriptions.names(db)
+    say("Logged out of Telegram, and deleted the session.")
+    if left:
+        say(f"Until you log in again or unsubscribe, `status` reports that these are not read: {', '.join(left)}.")
+    return 0
+
+
+def subscribe_options(parser: ArgumentParser) -> None:
+    parser.add_argument("chat", metavar="CHAT", help="an @name, a link, an id, or the title of a channel you joined")
+    parser.add_argument("--name", type=str.strip, help="what to call it here (default: its title)")
+    parser.add_argument("--history", type=_days, default=0, metavar="DAYS", help="read that many past days too")
+    parser.add_argument("--trade", action="store_true", help="let its follows reach bots (default: watch-only)")
+
+
+def subscribe(args: Namespace) -> int:
+    from signal_veto.cli.subscribing import add_subscription, read_history
+    from signal_veto.telegram.connection import connect
+
+    home, settings = home_and_settings(args)
+    with open_database(home) as db, _turn(home):
+        _honour_flood_wait(db)
+        with connect(home, settings) as connection:
+            added = add_subscription(db, connection, args.chat, args.name, args.history, args.trade)
+            name = shlex.quote(added.name)
+            say(f"Subscribed to {added.name}.", "bold")
+            if args.name and args.name != added.name:
+                say(f"It cannot be called {args.name}: a name belongs to one channel, for good.", "yellow")
+            if added.is_group:
+                say("It is a group, so only its admins' messages count.")
+            if not Channels(db)[added.name].trade:
+                say(f"It is watch-only. To trade it: {home.command(f'channel {name} --trade')}")
+            elif args.trade:
+                say("It is traded: its follows reach your bots.")
+            else:
+                say(f"It stays traded. To only watch it: {home.command(f'channel {name} --watch-only')}", "yellow")
+            if args.history:
+                say(f"Read {counted(read_history(db, home, settings, connection, added), 'past post')}.")
+                say(f"Judge them with `{home.command('tick --drain')}`, then run `score` and `report`.")
+    if home.last_tick() is None:
+        say(f"New posts are read once cron runs: {home.command('install --listen')}")
+    return 0
+
+
+def unsubscribe_options(parser: ArgumentParser) -> None:
+    parser.add_argument("name", type=str.strip, metavar="NAME", help="its name here, or its @name")
+
+
+def unsubscribe(args: Namespace) -> int:
+    home, _ = home_and_settings(args)
+    with open_database(home) as db, _turn(home), transaction(db):
+        every = subscriptions.every(db)
+        username = args.name.removeprefix("@").lower()
+        meant = [each for each in every if each.name == args.name] or [
+            each for each in every if each.username and each.username.lower() == username
+        ]
+        if not meant:
+            alike = difflib.get_close_matches(args.name, [each.name for each in every], n=1, cutoff=0)
+            hint = f" Did you mean {alike[0]}?" if alike else ""
+            raise Failure(f"there is no subscription named {args.name}.{hint}")
+        subscriptions.remove(db, meant[0])
+    say(f"Unsubscribed from {meant[0].name}. Its posts and results stay, but its cancels and closes no longer arrive.")
+    return 0
+
+
+def check(home: Home, settings: Settings, db: Database) -> list[tuple[str, bool, str, str | None]]:
+    """Try the login and each subscription. Return what was checked, whether it works, a detail and a fix."""
+    if not (subscriptions.every(db) or session.path(home).exists()):
+        return []
+    from signal_veto.stages.following import explain_refusal, reader_of
+    from signal_veto.telegram.account import whose
+    from signal_veto.telegram.connection import Refused, connect
+
+    found: list[tuple[str, bool, str, str | None]] = []
+    try:
+        _honour_flood_wait(db)
+        with _turn(home), connect(home, settings) as connection:
+            found.append((SERVICE, True, f"logged in as {whose(connection)}", None))
+            for each in subscriptions.every(db):
+                try:
+                    reader_of(connection, each).difference(each.pts)
+                    found.append((each.service, True, "it can be read", None))
+                except Refused as refusal:
+                    outage = explain_refusal(refusal, each, home)
+                    found.append((each.service, False, str(outage), outage.fix))
+    except Failure as failure:
+        found.append((SERVICE, False, str(failure), getattr(failure.__cause__, "fix", None)))
+    return found
+
+
+@contextmanager
+def _turn(home: Home) -> Iterator[None]:
+    """Take the feed's lock, which a tick gives up when asked. Telegram's trouble leaves as a Failure."""
+    from signal_veto.telegram.connection import Refused
+
+    signal.signal(signal.SIGTSTP, signal.SIG_IGN)  # a command suspended by Ctrl-Z would stop the feed
+    with ExitStack() as stack:
+        with home.lock(WANTED, wait=TURN_SECONDS):
+            if not stack.enter_context(home.lock(Feed.name, wait=TURN_SECONDS)):
+                raise Failure("another signal-veto command is using Telegram. Try again when it has finished")
+        try:
+            yield
+        except (Outage, Refused) as trouble:
+            raise Failure(str(trouble)) from trouble
+
+
+def _honour_flood_wait(db: Database) -> None:
+    if (hold := StoredHolds(db).active(SERVICE)) and hold.ban:
+        raise Failure(f"{hold.reason}. Try again after {iso(hold.until)}")
+
+
+def _save_application(home: Home, settings: Settings) -> None:
+    """Put the API id and hash in .env, where cron finds them."""
+    saved = load_settings(home.env_file, {})
+    if not (settings.telegram_api_id and settings.telegram_api_hash):
+        say("Telegram needs an API id and hash of your own. Make them at https://my.telegram.org/apps.")
+    for field, label, pattern, shape in _APPLICATION:
+        if getattr(saved, field):
+            continue
+        value = str(getattr(settings, field) or _ask(label, False).strip())
+        if not re.fullmatch(pattern, value):
+            raise UsageError(f"the {label} is {shape}; copy it from https://my.telegram.org/apps")
+        home.env_file.touch(mode=0o600)
+        set_key(home.env_file.resolve(), f"VETO_{field.upper()}", value, quote_mode="never")
+
+
+def _ask(question: str, is_secret: bool) -> str:
+    try:
+        while not (answer := (getpass.getpass if is_secret and sys.stdin.isatty() else input)(f"{question}: ")):
+            pass
+    except EOFError:
+        raise Failure(f"the input ended before the answer to: {question}") from None
+    finally:
+        if not sys.stdin.isatty():
+            print()
+    return answer.removesuffix("\r")
+
+
+def _days(text: str) -> float:
+    if not re.fullmatch(r"\d{1,5}(\.\d+)?d?", text):
+        raise ArgumentTypeError("write a number of days, such as 90")
+    return float(text.removesuffix("d"))
