@@ -114,7 +114,8 @@ def test_a_signal_is_never_seen_without_its_cancel(job, telegram, whales, reques
     telegram.before[request_name] = lambda: seen.append(len(mirror(job, "whales")))
     job.run("tick")
     assert len(seen) > 1 and set(seen) == {0}
-    assert job.values("SELECT blocked FROM verdicts") == ["cancelled"] and job.events() == []
+    assert job.values("SELECT blocked FROM verdicts") == ["cancelled"]
+    assert "follow" not in job.values("SELECT action FROM events")
 
 
 def test_after_a_long_absence_history_gives_the_edits_and_deletions_too(job, whales):

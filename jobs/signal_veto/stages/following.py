@@ -117,8 +117,7 @@ class Follower:
         self._pages += 1
         if self._pages >= QUICK_PAGES and channel.place.unread_history:
             channel.due_at = time.monotonic() + PAGE_GAP_SECONDS
-        if all(self._is_late(self._time_of(at.name, each)) for each in channel.messages):
-            self._write(channel)
+        self._write_if_late(channel)
 
     def _read_difference(self, channel: _Channel) -> None:
         at = channel.place
@@ -138,6 +137,12 @@ class Follower:
             pause = difference.pause if channel.is_polled else math.inf
             channel.is_behind = channel.has_restarted = False
             channel.due_at = time.monotonic() + min(pause, LONGEST_PAUSE_SECONDS)
+        else:
+            self._write_if_late(channel)
+
+    def _write_if_late(self, channel: _Channel) -> None:
+        if all(self._is_late(self._time_of(channel.stored.name, each)) for each in channel.messages):
+            self._write(channel)
 
     def _write(self, channel: _Channel) -> None:
         at = channel.place

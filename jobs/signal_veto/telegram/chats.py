@@ -59,8 +59,8 @@ def _look_up(connection: Connection, typed: str) -> Any:
     # A bare word is never looked up among all of Telegram's names, where a stranger's channel may have it.
     meant = (
         [chat for chat in joined if number and chat.id == int(number[1])]
-        or [chat for chat in joined if typed in (chat.title, getattr(chat, "username", None))]
-        or [chat for chat in joined if _letters(typed) and _letters(typed) == _letters(chat.title)]
+        or [chat for chat in joined if typed == chat.title]
+        or [chat for chat in joined if _letters(typed) in _names(chat)]
     )
     if len(meant) > 1:
         ids = ", ".join(f"{chat.id} ({chat.title})" for chat in meant)
@@ -70,6 +70,10 @@ def _look_up(connection: Connection, typed: str) -> Any:
         hint = f" Did you mean {alike[0]}?" if alike else ""
         raise Failure(f"this account has joined no channel {typed}.{hint} For a public one, give its @name or link")
     return meant[0]
+
+
+def _names(chat: Any) -> set[str]:
+    return {_letters(chat.title), _letters(getattr(chat, "username", None) or "")} - {""}
 
 
 def _letters(title: str) -> str:

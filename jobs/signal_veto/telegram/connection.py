@@ -1,6 +1,7 @@
 """One connection to Telegram, as plain calls that have a time limit and fail with what to do."""
 
 import asyncio
+import logging
 import struct
 from collections.abc import Awaitable, Callable, Iterator
 from contextlib import contextmanager, suppress
@@ -17,6 +18,9 @@ from signal_veto.telegram import session
 
 ANSWER_SECONDS = 10
 _FLOOD_SECONDS = 600  # for a flood error that names no wait
+
+# Its warnings would reach cron's mail, and some of them quote raw traffic.
+logging.getLogger("telethon").addHandler(logging.NullHandler())
 
 
 class LoggedOut(Outage):
