@@ -22,7 +22,8 @@ def line_for(home: Home, listen: bool = False) -> str:
     line = next(line for line in template.splitlines() if line and not line.startswith("#"))
     line = re.sub("|".join(paths), lambda found: _quote(paths[found[0]]), line)
     if listen:
-        line += f" --listen {LISTEN_SECONDS}"
+        # BusyBox's crond skips a line whose last run has not ended. Others read a job's output to its end, and mail it.
+        line += f" --listen {LISTEN_SECONDS} &"
     if len(os.fsencode(line)) > _MAX_LINE_BYTES:
         raise UsageError(f"cron cannot run a line of over {_MAX_LINE_BYTES} bytes; choose a shorter path for the home")
     return line
@@ -31,6 +32,33 @@ def line_for(home: Home, listen: bool = False) -> str:
 def installed(home: Home) -> list[str] | None:
     """The words of the command that ticks this home, if the crontab has one."""
     return next(filter(None, (_tick_command(line, home) for line in _read())), None)
+
+
+def listens(command: list[str]) -> bool:
+    return any(word.startswith("--listen") for word in command)
+
+
+def detaches(command: list[str]) -> bool:
+    return command[-1].endswith("&")
+
+
+def why_mail_is_lost(home: Home) -> str | None:
+    """Why nobody would get what this home's line prints, as far as can be told from here."""
+    address = None
+    for line in _read():
+        if setting := re.match(r"\s*MAILTO\s*=(.*)", line):
+            address = setting[1].strip(" \t'\"")
+        elif command := _tick_command(line, home):
+            if re.search(r"2>|&>", " ".join(command)):
+                return "the line sends its errors elsewhere"
+            if detaches(command) and Path(shutil.which("crontab") or "").resolve().name in ("busybox", "bbsuid"):
+                return "BusyBox's crond mails nothing of a line that ends in &"
+            break
+    if address == "":
+        return "MAILTO is empty"
+    if not shutil.which("sendmail", path=f"{os.environ.get('PATH', '')}:/usr/sbin:/usr/lib"):
+        return "there is no sendmail program"
+    return None
 
 
 def set_line(home: Home, line: str | None) -> bool:

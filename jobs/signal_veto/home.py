@@ -19,6 +19,7 @@ class Home:
         self.database = self.state / "signals.db"
         self.candle_cache = self.state / "candles.db"
         self.heartbeat = self.state / "last-tick"
+        self.pinged = self.state / "last-heartbeat"
         self.deciding = self.state / "deciding"  # left behind by a tick that dies while it judges rows
         self.log = self.state / "tick.log"
         self.notices = self.state / "notices"

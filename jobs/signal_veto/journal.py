@@ -24,7 +24,7 @@ class Journal:
         With `repeats`, trouble is told even if an earlier tick has told it lately.
         """
         self._repeats = repeats
-        self._told: set[str] = set()
+        self.topics: set[str] = set()  # of all the trouble so far
         self._home = home
         self._show = show
         self._writing = threading.Lock()
@@ -46,7 +46,10 @@ class Journal:
         """Log something held back or refused, and mail it. Trouble that can last has a topic, and is mailed seldom."""
         self.had_trouble = True
         self.note(message)
-        if not self._show and (not topic or self._first_lately(topic)):
+        is_new_here = topic not in self.topics
+        if topic:
+            self.topics.add(topic)
+        if not self._show and (not topic or self._first_lately(topic) or (self._repeats and is_new_here)):
             print(f"signal-veto: {printable(message)}", file=sys.stderr)
 
     def refusals(self, noun: str, refused: Iterable[tuple[int, str]]) -> None:
@@ -64,13 +67,11 @@ class Journal:
             self.trouble(None, f"{counted(others, f'other {noun}')} refused too; the causes are in {self._home.log}")
 
     def _first_lately(self, topic: str) -> bool:
-        is_new_here = topic not in self._told
-        self._told.add(topic)
         # An empty file, since one can still be made or touched on a full disk.
         marker = self._home.notices / re.sub(r"\W+", "-", topic)
         with suppress(OSError):
             if marker.exists() and 0 <= time.time() - marker.stat().st_mtime < REMIND_SECONDS:
-                return self._repeats and is_new_here
+                return False
             marker.parent.mkdir(exist_ok=True)
             marker.touch()
         return True

@@ -1,16 +1,20 @@
 """install, uninstall, doctor, status, show and add."""
 
 import os
+import pty
+import re
 import shlex
+import shutil
 import subprocess
 import sys
 import time
 
 import pytest
 
+from signal_veto.settings import load_settings
 from support.exchange import steady
 from support.job import LONG, PAST, PROGRAM, ROOT, SHORT, Job, minutes_ago
-from support.server import Response
+from support.server import CLOSED_PORT, Response
 
 OTHER_LINES = b"MAILTO=me\n\n# caf\xe9\r\n0 5 * * * backup 'it''s  \n"
 FLAGS = ["--symbol", "#btc", "--direction", "buy", "--targets", "101,", "102", "--stoploss", "98"]
@@ -28,7 +32,7 @@ def test_install_and_uninstall_leave_other_lines_alone_and_can_be_repeated(job, 
         job.run("install")
         assert crontab.read_bytes() == OTHER_LINES + line.encode()
     job.run("install", "--listen")
-    assert crontab.read_bytes() == OTHER_LINES + line.replace("\n", " --listen 62\n").encode()
+    assert crontab.read_bytes() == OTHER_LINES + line.replace("\n", " --listen 62 &\n").encode()
     for _ in range(2):
         job.run("uninstall")
         assert crontab.read_bytes() == OTHER_LINES
@@ -90,9 +94,10 @@ def test_a_setting_that_cron_would_not_see_fails_install_and_doctor(job, crontab
     job.run("install")
 
 
-def test_doctor_is_content_with_a_working_set_up(job, ollama):
+def test_doctor_is_content_with_a_working_set_up(job, ollama, crontab):
     job.run("install")
     job.run("tick")
+    crontab.with_name("sendmail").touch(mode=0o755)
     found = findings(job, status=0)
     assert {
         "settings",
@@ -121,10 +126,96 @@ def test_each_failure_comes_with_its_fix(job, ollama, exchange):
     exchange.faults.clear()
     found = findings(job)
     assert ("context of 2048" in found["model"]["detail"], found["okx"]["result"]) == (True, "ok")
+    ollama.context, ollama.fits = 131072, False
+    assert findings(job)["model"]["result"] == "fail"
     job.database.write_text("not a database" * 99)
     assert "mv -n" in findings(job)["database"]["fix"]
     job.set(VETO_SOURCES="nasdaq")
     assert "VETO_SOURCES" in findings(job, status=2)["settings"]["detail"]
+
+
+def test_doctor_spots_a_listening_line_that_busybox_would_skip(job, crontab):
+    crontab.write_text(f"* * * * * {PROGRAM} tick --home {job.home} --listen 62\n")
+    found = findings(job)["cron line"]
+    assert (found["result"], "BusyBox" in found["detail"]) == ("warn", True)
+    job.run(*shlex.split(found["fix"])[1:])
+    assert findings(job)["cron line"]["detail"] == crontab.read_text().removeprefix("* * * * * ").strip()
+
+
+def test_doctor_notices_mail_that_goes_nowhere_unless_something_else_would_tell(job, crontab):
+    job.run("install")
+    line = crontab.read_text()
+    if not shutil.which("sendmail", path=f"{job.env['PATH']}:/usr/sbin:/usr/lib"):
+        assert "there is no sendmail" in findings(job)["alarms"]["detail"]
+    crontab.with_name("sendmail").touch(mode=0o755)
+    for table in (f'MAILTO=""\n{line}', line.replace("\n", " >/dev/null 2>&1\n")):
+        crontab.write_text(table)
+        assert findings(job)["alarms"]["result"] == "warn"
+    job.set(VETO_HEARTBEAT_URL=CLOSED_PORT)
+    assert findings(job)["alarms"]["result"] == "ok"
+
+
+def test_install_saves_a_phone_privately_and_refuses_a_bad_one_without_showing_it(job, crontab):
+    refusal = job.run("install", "--notify", "tgram://s3cr3t", status=2).stderr
+    assert ("Apprise" in refusal, "s3cr3t" in refusal, crontab.exists()) == (True, False, False)
+    env_file, urls = job.home / ".env", ["json://127.0.0.1:9/it's$x#y", "json://127.0.0.1:9/b"]
+    job.set(VETO_NOTIFY="json://127.0.0.1:9/old", VETO_LATE_MINUTES=7)
+    assert "in place of" in job.run("install", "--notify", urls[0], "--notify", urls[1]).stdout
+    saved = load_settings(env_file, {})
+    assert (list(saved.notify), saved.late_minutes, env_file.stat().st_mode & 0o777) == (urls, 7, 0o600)
+
+
+def test_a_tick_by_hand_says_why_it_fails_every_time_and_one_by_cron_only_once(job):
+    (job.home / "dump/outline").write_text("a file in the way")
+    job.insert()
+    said = [job.run("tick", *words, status=1, stdin=subprocess.DEVNULL).stderr for words in ([], [], ["--drain"])]
+    ours, theirs = pty.openpty()
+    said.append(job.run("tick", status=1, stdin=theirs).stderr)
+    os.close(ours)
+    os.close(theirs)
+    assert [text.count("the dump stage failed") for text in said] == [1, 0, 1, 1]
+
+
+def test_every_refused_row_and_post_is_logged_and_counted(job):
+    job.insert_all(LONG | {"stoploss": f"bad{number % 30}"} for number in range(60))
+    for number in range(30):
+        job.post(number, "#BTC LONG\nEntry 100\nTP 101\nSL 98", published_at=f"never{number}")
+    mail = job.run("tick", status=1).stderr
+    log = (job.home / "state/tick.log").read_text()
+    for noun, count in (("row", 60), ("post", 30)):
+        ids = re.findall(r"\d+", " ".join(re.findall(rf"{noun}s? \(?([\d, ]+)\)? (?:is|are) refused", log)))
+        assert sorted(map(int, ids)) == list(range(1, count + 1))
+        assert f"{count // 3} other {noun}s refused too" in mail
+
+
+def test_status_shows_each_channels_last_post_and_signal_and_why_a_follow_is_blocked(job):
+    job.sql("INSERT INTO channels (name, trade) VALUES ('whales', 0), ('silent', 1)")
+    times = [minutes_ago(minutes) for minutes in (10, 3)]
+    job.post(1, "#BTC LONG\nTP 101\nSL 98", published_at=times[0])
+    job.post(2, "Good morning", published_at=times[1])
+    job.run("tick")
+    job.insert_all([LONG | {"published_at": PAST}] * 6)
+    job.run("tick")
+    job.insert(published_at="9e99")
+    assert [list(each.values()) for each in job.json("status")["channels"]] == [
+        ["whales", 0, times[1], times[0]], ["manual", 1, None, PAST], ["silent", 1, None, None],
+    ]  # fmt: skip
+    shown = " ".join(job.run("status").stdout.split())
+    assert "whales 3 min ago 10 min ago watch-only" in shown
+    assert "1 BTCUSDT watch_only its channel is only watched" in shown
+
+
+def test_status_does_no_more_work_for_a_long_history(job):
+    count = "import atexit, sqlite3\nsteps, connect = [], sqlite3.connect\n"
+    count += "def counting(*a, **k):\n db = connect(*a, **k); db.set_progress_handler(lambda: steps.append(1), 1)\n"
+    count += " return db\nsqlite3.connect = counting\natexit.register(lambda: print(len(steps)))"
+    steps = []
+    for rows in (150, 1000):
+        job.insert_all(LONG | {"published_at": PAST} for _ in range(rows))
+        job.sql("INSERT INTO posts (channel, text) SELECT 'whales', 'hello' FROM inbox")
+        job.run("tick")
+        steps.append(int(job.run("status", patch=count).stdout.split()[-1]))
+    assert steps[1] < steps[0] + 200
 
 
 def test_a_dead_job_does_not_look_like_a_quiet_market(job):

@@ -2,38 +2,35 @@
 
 import os
 import shlex
-import tempfile
 import time
 from argparse import ArgumentParser, Namespace
 from collections.abc import Iterator
-from typing import Literal, NamedTuple
 
-from signal_veto import crontab
+from signal_veto.cli import doctor_machine
+from signal_veto.cli.findings import Finding, append_setting, edit_settings
 from signal_veto.cli.options import json_option
 from signal_veto.cli.output import print_json, table
-from signal_veto.cli.status import why_dead
 from signal_veto.domain.outage import Hold, Outage
-from signal_veto.domain.times import duration, iso, minute_of
-from signal_veto.errors import Failure, UsageError
+from signal_veto.domain.times import iso, minute_of
+from signal_veto.errors import UsageError
 from signal_veto.home import Home
 from signal_veto.market.files import Files
 from signal_veto.market.source import Span
 from signal_veto.market.sources import configured_sources
+from signal_veto.outputs.phone import phones
 from signal_veto.outputs.webhook import WEBHOOK
+from signal_veto.outputs.wording import Message
 from signal_veto.settings import Settings, hidden_from_cron, load_settings
-from signal_veto.store import health
+from signal_veto.stages import faults
+from signal_veto.stages.checkup import HEARTBEAT, check_up
 from signal_veto.store.database import Database, DatabaseFailure, open_database, transaction
 from signal_veto.store.holds import StoredHolds
 
-
-class Finding(NamedTuple):
-    check: str
-    result: Literal["ok", "warn", "FAIL"]
-    detail: str
-    fix: str | None = None
+_TEST_MESSAGE = Message("TEST", "signal-veto can reach you here. Verdicts and alarms will come the same way.")
 
 
 def doctor_options(parser: ArgumentParser) -> None:
+    parser.add_argument("--test-message", action="store_true", help="send one to each URL of VETO_NOTIFY")
     json_option(parser)
 
 
@@ -42,13 +39,15 @@ def doctor(args: Namespace) -> int:
     try:
         settings = load_settings(home.env_file, os.environ)
     except UsageError as error:
-        _print([Finding("settings", "FAIL", str(error), _edit(home))], args.json)
+        _print([Finding("settings", "FAIL", str(error), edit_settings(home))], args.json)
         return error.exit_status
     findings = [
         _settings(home),
         *_database_and_sources(home, settings),
-        _dumps(home),
-        *_cron(home),
+        *_phones(home, settings, args.test_message),
+        doctor_machine.dumps(home),
+        *doctor_machine.permissions(home, settings),
+        *doctor_machine.cron(home, settings),
         _model(settings),
     ]
     _print(findings, args.json)
@@ -66,18 +65,12 @@ def _print(findings: list[Finding], as_json: bool) -> None:
     table(rows)
 
 
-def _edit(home: Home) -> str:
-    return f"${{EDITOR:-nano}} {shlex.quote(str(home.env_file))}"
-
-
-def _append(home: Home, line: str) -> str:
-    return f"printf '\\n%s\\n' {line} >> {shlex.quote(str(home.env_file))}"
-
-
 def _settings(home: Home) -> Finding:
     if hidden := hidden_from_cron(home.env_file, os.environ):
         detail = f"cron will not see {', '.join(hidden)} as set in this shell"
-        return Finding("settings", "FAIL", detail, _append(home, " ".join(f'"{name}=${name}"' for name in hidden)))
+        return Finding(
+            "settings", "FAIL", detail, append_setting(home, " ".join(f'"{name}=${name}"' for name in hidden))
+        )
     return Finding("settings", "ok", str(home.env_file) if home.env_file.exists() else "the defaults")
 
 
@@ -89,7 +82,7 @@ def _database_and_sources(home: Home, settings: Settings) -> list[Finding]:
             return [
                 Finding("database", "ok", str(home.database)),
                 *_sources(home, settings, db),
-                *_webhook(home, settings, db),
+                *_past_work(home, settings, db),
             ]
     except DatabaseFailure as failure:
         path = shlex.quote(str(home.database))
@@ -117,7 +110,7 @@ def _sources(home: Home, settings: Settings, db: Database) -> Iterator[Finding]:
         if isinstance(source, Files):
             found = any(source.folder.glob("*-1m-*"))
             detail = f"{source.folder} has {'' if found else 'no '}candle files"
-            yield Finding("files", "ok" if found else "FAIL", detail, None if found else _edit(home))
+            yield Finding("files", "ok" if found else "FAIL", detail, None if found else edit_settings(home))
         elif source.name not in holds:
             # The minute that is still open is never cached, so this always asks.
             holds[source.name] = source.load([Span("BTCUSDT", now - 1, now + 1)])[0].hold
@@ -128,54 +121,46 @@ def _sources(home: Home, settings: Settings, db: Database) -> Iterator[Finding]:
             continue
         url = settings.url_of(name)
         can_do_without = hold.region_blocked and working
-        fix = _append(home, f"VETO_SOURCES={','.join(working)}") if can_do_without else f"curl -I {shlex.quote(url)}"
+        fix = (
+            append_setting(home, f"VETO_SOURCES={','.join(working)}")
+            if can_do_without
+            else f"curl -I {shlex.quote(url)}"
+        )
         detail = f"{hold.reason} at {url}" + (f", and is left alone until {iso(hold.until)}" if hold.ban else "")
         yield Finding(name, "warn" if can_do_without else "FAIL", detail, fix)
 
 
-def _webhook(home: Home, settings: Settings, db: Database) -> Iterator[Finding]:
-    """It is not called, since a bot might trade on whatever is posted."""
-    if settings.webhook_url:
-        failures = [each["reason"] for each in health.outages(db, time.time(), [WEBHOOK]) if each["service"] == WEBHOOK]
-        if failures:
-            yield Finding("webhook", "FAIL", failures[0], f"{home.command('retry')}  # once the receiver works")
+def _past_work(home: Home, settings: Settings, db: Database) -> Iterator[Finding]:
+    """What is not tried here: a bot might trade on whatever is posted, and a monitor takes any call for health."""
+    problems = check_up(home, settings, db, time.time()).problems
+    retry = f"{home.command('retry')}  # once the receiver works"
+    for name, url in ((WEBHOOK, settings.webhook_url), (HEARTBEAT, settings.heartbeat_url)):
+        if failures := [each.text for each in problems if each.topic in (name, f"{name} dropped")]:
+            yield Finding(name, "FAIL", "; ".join(failures), retry)
+        elif url:
+            yield Finding(name, "ok", "no call is failing")
+    names = {phone.name for phone in phones(settings)}
+    for problem in problems:
+        if problem.topic.removesuffix(" dropped") in names:
+            yield Finding("phone deliveries", "FAIL", problem.text, retry)
+    for fault in faults.standing(home):
+        fix = f"df -h {shlex.quote(str(home.state))}" if fault == faults.DISK else f"tail {shlex.quote(str(home.log))}"
+        yield Finding(faults.subject(fault).removeprefix("the "), "FAIL", faults.explain(fault, home), fix)
+
+
+def _phones(home: Home, settings: Settings, send_test: bool) -> Iterator[Finding]:
+    if send_test and not settings.notify:
+        yield Finding("phone", "FAIL", "VETO_NOTIFY is not set, so no test message was sent", edit_settings(home))
+    for number, phone in enumerate(phones(settings), 1):
+        try:
+            phone.check()
+            if send_test:
+                phone.tell(_TEST_MESSAGE)
+        except Outage as outage:
+            yield Finding(f"phone {number}", "FAIL", f"{phone.label} {outage}", edit_settings(home))
         else:
-            yield Finding("webhook", "ok", "no post is failing")
-
-
-def _dumps(home: Home) -> Finding:
-    try:
-        home.dumps.mkdir(parents=True, exist_ok=True)
-        tempfile.TemporaryFile(dir=home.dumps).close()
-    except OSError as error:
-        folder = shlex.quote(str(home.dumps))
-        detail = f"cannot write to {home.dumps}: {error.strerror}"
-        return Finding("dumps", "FAIL", detail, f'sudo mkdir -p {folder} && sudo chown -R "$USER" {folder}')
-    return Finding("dumps", "ok", str(home.dumps))
-
-
-def _cron(home: Home) -> Iterator[Finding]:
-    install = home.command("install")
-    try:
-        command = crontab.installed(home)
-    except Failure as failure:
-        yield Finding("cron line", "FAIL", str(failure), f"sudo apt install cron && {install}")
-        return
-    if not command:
-        yield Finding("cron line", "FAIL", "your crontab has no line for this home", install)
-    elif not os.access(os.path.expandvars(command[0]), os.X_OK):
-        yield Finding("cron line", "FAIL", f"it runs {command[0]}, which is not there", install)
-    else:
-        yield Finding("cron line", "ok", shlex.join(command))
-        if crontab.daemon_is_missing():
-            yield Finding("cron daemon", "warn", "none seems to be running", "sudo service cron start")
-    if proxies := [name for name in os.environ if name.lower() in ("http_proxy", "https_proxy", "all_proxy")]:
-        yield Finding("proxy", "warn", f"cron sees {proxies[0]} only if your crontab sets it", "crontab -e")
-    if dead := why_dead(home, time.time()):
-        fix = "sudo service cron start  # then wait a minute" if command else install
-        yield Finding("last tick", "FAIL", dead, fix)
-    else:
-        yield Finding("last tick", "ok", f"{duration(time.time() - (home.last_tick() or 0))} ago")
+            detail = "took a test message" if send_test else "is well formed; --test-message tries it"
+            yield Finding(f"phone {number}", "ok", f"{phone.label} {detail}")
 
 
 def _model(settings: Settings) -> Finding:
@@ -184,7 +169,7 @@ def _model(settings: Settings) -> Finding:
     from signal_veto.review.model import Model
 
     try:
-        Model(settings)
+        Model(settings).check_loads()
     except Outage as outage:
         return Finding("model", "FAIL", str(outage), outage.fix)
-    return Finding("model", "ok", f"Ollama has {settings.model}, and its context is large enough")
+    return Finding("model", "ok", f"Ollama loads {settings.model}, and its context is large enough")

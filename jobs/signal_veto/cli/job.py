@@ -1,5 +1,6 @@
 """`tick` and `retry`."""
 
+import os
 import sys
 import time
 from argparse import ArgumentParser, Namespace
@@ -11,6 +12,7 @@ from signal_veto.domain.text import counted
 from signal_veto.domain.times import iso
 from signal_veto.errors import Failure
 from signal_veto.journal import Journal
+from signal_veto.stages import faults
 from signal_veto.store import health, inbox, queue
 from signal_veto.store.database import open_database
 from signal_veto.tick import run_tick
@@ -24,14 +26,16 @@ def tick_options(parser: ArgumentParser) -> None:
 def tick(args: Namespace) -> int:
     home, settings = home_and_settings(args)
     watched = sys.stdout.isatty()
-    # Cron never drains, so someone reads what a draining tick says, even through a pipe.
-    journal = Journal(home, show=say if watched else None, repeats=args.drain)
+    # Cron has no terminal and never drains, so otherwise someone reads what the tick says, even through a pipe.
+    by_hand = args.drain or os.isatty(0) or os.isatty(2)
+    journal = Journal(home, show=say if watched else None, repeats=by_hand)
     due = 0
     if watched and args.drain:
         with open_database(home) as db:
             due = queue.count_due(db, time.time())
     with progress_bar("Deciding", due) as advance:
         run_tick(home, settings, journal, drain=args.drain, listen=args.listen, progress=advance)
+    faults.record(home, settings, journal.topics)
     return int(journal.had_trouble)
 
 

@@ -11,6 +11,7 @@ from signal_veto.domain.text import printable
 from signal_veto.errors import Failure, describe
 
 _INTERRUPTS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
+_WRITE_FOR_OTHERS = ("report", "freqtrade")  # their files keep the user's own umask
 
 
 def main() -> int:
@@ -23,6 +24,8 @@ def main() -> int:
             signal.signal(number, _interrupt)
     try:
         args = parse(sys.argv[1:])
+        if sys.argv[1] not in _WRITE_FOR_OTHERS:
+            os.umask(0o077)  # posts may be paid for, and cron's own umask is loose
         status: int = args.run(args)
         sys.stdout.flush()
     except KeyboardInterrupt as interrupt:

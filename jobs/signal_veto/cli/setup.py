@@ -3,11 +3,15 @@
 import os
 from argparse import ArgumentParser, Namespace
 
+from dotenv import set_key
+
 from signal_veto import crontab
 from signal_veto.cli.output import say
+from signal_veto.domain.outage import Outage
 from signal_veto.errors import UsageError
 from signal_veto.home import Home
-from signal_veto.settings import hidden_from_cron, load_settings
+from signal_veto.outputs.phone import phones
+from signal_veto.settings import Settings, hidden_from_cron, load_settings
 from signal_veto.store.database import open_database
 
 
@@ -20,6 +24,9 @@ def init(args: Namespace) -> int:
 
 def install_options(parser: ArgumentParser) -> None:
     parser.add_argument("--listen", action="store_true", help="decide new rows at once, not at the next minute")
+    parser.add_argument(
+        "--notify", action="append", metavar="URL", help="save this Apprise URL as VETO_NOTIFY; repeat it for several"
+    )
     parser.add_argument("--print", action="store_true", help="only print the line")
 
 
@@ -29,7 +36,10 @@ def install(args: Namespace) -> int:
     if args.print:
         print(line)
         return 0
+    notify = _checked_urls(args.notify) if args.notify else None
     _make(home)
+    if notify:
+        _save_notify(home, notify)
     if hidden := hidden_from_cron(home.env_file, os.environ):
         raise UsageError(
             f"nothing was installed, since cron will not see {', '.join(hidden)} as set in this shell. "
@@ -39,7 +49,7 @@ def install(args: Namespace) -> int:
     say(f"  {line}", "bold")
     if crontab.daemon_is_missing():
         say("No cron daemon is running, so it will not fire. Start one: sudo service cron start", "yellow")
-    say(f"In a minute, check it with: {home.command('doctor')}")
+    say(f"In a minute, check it with: {home.command('doctor --test-message' if notify else 'doctor')}")
     return 0
 
 
@@ -50,6 +60,29 @@ def uninstall(args: Namespace) -> int:
     else:
         say(f"Your crontab has no line for {home.folder}.")
     return 0
+
+
+def _checked_urls(given: list[str]) -> str:
+    urls = " ".join(" ".join(given).split())
+    found = phones(Settings.model_validate({"VETO_NOTIFY": urls}))
+    if not found:
+        raise UsageError("nothing was installed, since --notify is empty")
+    for phone in found:
+        try:
+            phone.check()
+        except Outage as outage:
+            raise UsageError(f"nothing was installed, since {phone.label} {outage}") from None
+    return urls
+
+
+def _save_notify(home: Home, urls: str) -> None:
+    before = " ".join(load_settings(home.env_file, {}).notify)
+    home.env_file.chmod(0o600)
+    set_key(home.env_file.resolve(), "VETO_NOTIFY", urls)
+    say(
+        f"VETO_NOTIFY is saved in {home.env_file}"
+        + (", in place of what it held." if before not in ("", urls) else ".")
+    )
 
 
 def _make(home: Home) -> None:

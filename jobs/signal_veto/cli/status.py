@@ -7,17 +7,17 @@ from signal_veto.cli.context import home_and_settings
 from signal_veto.cli.options import json_option
 from signal_veto.cli.output import heading, print_json, say, table
 from signal_veto.domain.text import clip
-from signal_veto.domain.times import duration, iso
+from signal_veto.domain.times import duration, from_iso, iso
 from signal_veto.domain.verdict import WHY_WITHDRAWN
 from signal_veto.home import Home
-from signal_veto.outputs.webhook import WEBHOOK
 from signal_veto.settings import Settings
+from signal_veto.stages.checkup import check_up
+from signal_veto.stages.deliver import destinations
 from signal_veto.store import health
 from signal_veto.store.database import Database, open_database
 from signal_veto.store.health import Columns
 
-DEAD_SECONDS = 5 * 60
-STUCK_SECONDS = 10 * 60
+_MAX_CHANNELS = 20  # --json has them all
 
 
 def status_options(parser: ArgumentParser) -> None:
@@ -32,56 +32,56 @@ def status(args: Namespace) -> int:
     if args.json:
         print_json(state)
     else:
-        _print(state)
+        _print_health(state)
+        _print_channels(state["channels"])
+        _print_latest(state)
     return int(not state["healthy"])
 
 
-def why_dead(home: Home, now: float) -> str | None:
-    last_tick = home.last_tick()
-    if last_tick is None:
-        return "no tick has ever run"
-    return f"no tick has run for {duration(now - last_tick)}" if now - last_tick > DEAD_SECONDS else None
-
-
 def _gather(home: Home, settings: Settings, db: Database, now: float) -> Columns:
+    found = check_up(home, settings, db, now)
     counts, oldest, last_tick = health.counts(db), health.oldest_waiting(db), home.last_tick()
-    problems = []
-    if dead := why_dead(home, now):
-        problems.append(f"{dead}; see why with: {home.command('doctor')}")
     if oldest:
-        waited = now - oldest["queued_at"]
         default = "it is being judged" if oldest["status"] == "processing" else "no tick has reached it yet"
-        oldest = {"id": oldest["id"], "seconds": round(waited), "why": oldest["error"] or default}
-        if waited > STUCK_SECONDS:
-            problems.append(f"row {oldest['id']} has been stuck for {duration(waited)}")
-    destinations = [WEBHOOK] if settings.webhook_url else []
-    outages = health.outages(db, now, destinations)
-    for each in health.undelivered(db, now, destinations):
-        if each["dropped"] or not outages:
-            state = "was dropped" if each["dropped"] else "is failing"
-            problems.append(f"the {each['action']} of {each['key']} {state}: {each['cause']}")
-    if any(each["service"] == WEBHOOK and now - each["since"] > STUCK_SECONDS for each in outages):
-        problems.append("the webhook is failing, and verdicts that become late meanwhile are never posted")
+        oldest = {"id": oldest["id"], "seconds": round(now - oldest["queued_at"]), "why": oldest["error"] or default}
+    latest = health.latest_verdicts(db, 5)
+    blocked = {each.id: each for each in (*latest, *health.blocked_follows(db, now, 10)) if each.blocked}
     return {
-        "healthy": not problems,
-        "problems": problems,
+        "healthy": found.passes,
+        "problems": [problem.text for problem in found.problems if problem.fails],
+        "warnings": [problem.text for problem in found.problems if not problem.fails],
         "last_tick": last_tick and iso(last_tick),
         "seconds_since_tick": last_tick and round(now - last_tick),
         "counts": {name: counts[name] for name in ("follow", "skip", "error", "pending", "processing")},
         "late": counts["late"],
         "reviews": {name: counts[name] for name in ("waiting", "accepted", "rejected", "disagreed")},
         "oldest_waiting": oldest,
-        "outages": [{"reason": each["reason"], "since": iso(each["since"])} for each in outages],
+        "outages": [{"reason": each["reason"], "since": iso(each["since"])} for each in found.outages],
+        "deliveries": [
+            {
+                "to": each.label,
+                "failing": (health.failing_deliveries(db, each.name) or {}).get("count", 0),
+                "dropped_in_24h": (health.dropped_deliveries(db, each.name, now - 86400) or {}).get("count", 0),
+            }
+            for each in destinations(settings)
+        ],
         "unwritten_dumps": health.unwritten_dumps(db),
-        "latest_verdicts": [verdict.columns() for verdict in health.latest_verdicts(db, 5)],
+        "channels": [
+            each | {name: each[name] and iso(each[name]) for name in ("last_post", "last_signal")}
+            for each in health.channels(db)
+        ],
+        "latest_verdicts": [verdict.columns() for verdict in latest],
+        "blocked": [{"id": each.id, "symbol": each.signal.symbol, "cause": each.blocked} for each in blocked.values()],
         "latest_errors": health.latest_errors(db, 3),
     }
 
 
-def _print(state: Columns) -> None:
+def _print_health(state: Columns) -> None:
     for problem in state["problems"]:
         say(f"NOT HEALTHY: {problem}", "bold red")
-    if state["healthy"]:
+    for warning in state["warnings"]:
+        say(f"{'Running, but' if state['healthy'] else 'Also,'} {warning}", "bold yellow")
+    if not (state["problems"] or state["warnings"]):
         say("Healthy", "bold green")
     reviews, oldest = state["reviews"], state["oldest_waiting"]
     reviewed = reviews["accepted"] + reviews["rejected"]
@@ -96,23 +96,50 @@ def _print(state: Columns) -> None:
         ("reviews", ", ".join(f"{reviews[name]:,} {name}" for name in ("waiting", "accepted", "rejected"))),
         ("model disagreed", f"in {reviews['disagreed']:,} of {reviewed:,} reviews"),
         *(("outage", f"since {outage['since']}: {outage['reason']}") for outage in state["outages"]),
+        *(
+            ("deliveries", f"{each['failing']:,} failing, {each['dropped_in_24h']:,} dropped in 24 h: {each['to']}")
+            for each in state["deliveries"]
+        ),
     ]
     if state["unwritten_dumps"]:
         rows.append(("dumps to write", f"{state['unwritten_dumps']:,}"))
     table(rows)
+
+
+def _print_channels(channels: list[Columns]) -> None:
+    if not channels:
+        return
+    heading("Channels")
+    table(
+        (
+            (clip(each["name"], 30), _ago(each["last_post"]), _ago(each["last_signal"]),
+             "" if each["trade"] else "watch-only")
+            for each in channels[:_MAX_CHANNELS]
+        ),
+        ("channel", "last post", "last signal", ""),
+    )  # fmt: skip
+    if len(channels) > _MAX_CHANNELS:
+        say(f"and {len(channels) - _MAX_CHANNELS:,} more, which --json lists")
+
+
+def _print_latest(state: Columns) -> None:
     if state["latest_verdicts"]:
         heading("Latest verdicts")
         table(
             (
                 (v["id"], v["published_at"][:16], clip(v["channel"], 12), v["symbol"], v["direction"], v["action"],
-                 v["rule"], "late" if v["late"] else "")
+                 v["rule"], "late" if v["late"] else "blocked" if v["blocked"] else "")
                 for v in state["latest_verdicts"]
             ),
             ("id", "published, UTC", "channel", "symbol", "side", "action", "rule", ""),
         )  # fmt: skip
-        for v in state["latest_verdicts"]:
-            if v["blocked"]:
-                say(f"{v['id']} is blocked ({v['blocked']}): {WHY_WITHDRAWN[v['blocked']]}.", "yellow")
+    if state["blocked"]:
+        heading("Blocked follows")
+        table((each["id"], each["symbol"], each["cause"], WHY_WITHDRAWN[each["cause"]]) for each in state["blocked"])
     if state["latest_errors"]:
         heading("Latest errors")
         table((error["id"], error["error"]) for error in state["latest_errors"])
+
+
+def _ago(moment: str | None) -> str:
+    return f"{duration(time.time() - from_iso(moment))} ago" if moment else "none"

@@ -10,6 +10,7 @@ from signal_veto.domain.verdict import Event
 
 class Fate(Enum):
     SEND = auto()
+    SEND_AS_SKIP = auto()  # the withdrawal of a follow that it never had: to it, that is a verdict not to trade
     PASS = auto()  # it is not for this destination, or later events have overtaken it
     TOO_OLD = auto()  # it was for this destination, and is lost to it
 

@@ -1,14 +1,77 @@
 """Alarming: say when something has been broken for a while, and tell a monitor while nothing is."""
 
+import os
+import time
+
+from signal_veto.domain.outage import Outage
+from signal_veto.domain.text import counted
+from signal_veto.domain.times import duration, minute_of
+from signal_veto.stages.checkup import HEARTBEAT, Checkup, Problem, check_up
+from signal_veto.stages.faults import ALARM_SECONDS
 from signal_veto.stages.stage import Stage
-from signal_veto.store.database import Database
+from signal_veto.store import alarms, health
+from signal_veto.store.alarms import StandingAlarm
+from signal_veto.store.database import Database, transaction
+from signal_veto.store.holds import StoredHolds
 
 
 class Alarm(Stage):
     name = "alarm"
 
     def is_due(self, db: Database, now: float) -> bool:
-        return False
+        if not (self.tick.settings.notify or self._owes_heartbeat(now)):
+            return False
+        found = check_up(self.tick.home, self.tick.settings, db, now)
+        return any(self._changes(db, found, now)) or (self._owes_heartbeat(now) and found.passes)
 
     def run(self, db: Database) -> None:
-        raise NotImplementedError
+        now = time.time()
+        found = check_up(self.tick.home, self.tick.settings, db, now)
+        broken, mended = self._changes(db, found, now)
+        for problem in broken:
+            with transaction(db):
+                alarm = StandingAlarm(problem.topic, str(problem.subject), problem.since)
+                alarms.sound(db, alarm, f"for {duration(now - problem.since)}, {problem.text}.")
+        for alarm in mended:
+            with transaction(db):
+                dropped = health.dropped_deliveries(db, alarm.topic, alarm.since)
+                loss = f" It missed {counted(dropped['count'], 'event')} for good." if dropped else ""
+                alarms.clear(db, alarm, f"no longer failing, after {duration(now - alarm.since)}.{loss}")
+        if self._owes_heartbeat(now) and found.passes:
+            self._send_heartbeat(db)
+
+    def _changes(self, db: Database, found: Checkup, now: float) -> tuple[list[Problem], list[StandingAlarm]]:
+        """What the phone has yet to hear is down, and what it has yet to hear is back."""
+        if not self.tick.settings.notify:
+            return [], []
+        told = {alarm.topic: alarm for alarm in alarms.standing(db)}
+        problems = [problem for problem in found.problems if problem.subject]
+        lasting = {each.topic: each for each in reversed(problems) if now - each.since >= ALARM_SECONDS}
+        unsettled = found.unproven | {problem.topic for problem in problems}
+        return (
+            [problem for topic, problem in lasting.items() if topic not in told],
+            [alarm for topic, alarm in told.items() if topic not in unsettled],
+        )
+
+    def _owes_heartbeat(self, now: float) -> bool:
+        pinged = self.tick.home.pinged
+        if not self.tick.settings.heartbeat_url:
+            return False
+        return not pinged.exists() or minute_of(pinged.stat().st_mtime) != minute_of(now)
+
+    def _send_heartbeat(self, db: Database) -> None:
+        from signal_veto.web import Web
+
+        now = time.time()
+        self.tick.home.pinged.touch()
+        os.utime(self.tick.home.pinged, (now, now))  # the kernel's own stamp may lag into the minute before
+        try:
+            status = Web().start("GET", str(self.tick.settings.heartbeat_url))().status
+            if not 200 <= status < 300:
+                raise Outage(f"answered HTTP {status}")
+        except Outage as outage:
+            reason = f"the monitor at VETO_HEARTBEAT_URL {outage}"
+            StoredHolds(db).place(HEARTBEAT, Outage(reason))
+            self.tick.journal.trouble(HEARTBEAT, reason)
+        else:
+            StoredHolds(db).recovered(HEARTBEAT)

@@ -1,11 +1,13 @@
 """Delivering: take the event log to one destination, in order within each key, and at least once."""
 
 import time
+from dataclasses import replace
 
 from signal_veto.domain.outage import Outage, pause_after
 from signal_veto.domain.text import counted
 from signal_veto.domain.verdict import Event
 from signal_veto.outputs.destination import Destination, Fate, Rejected
+from signal_veto.outputs.phone import GAP_SECONDS, Phone, phones
 from signal_veto.outputs.webhook import Webhook
 from signal_veto.settings import Settings
 from signal_veto.stages.stage import Stage, Tick
@@ -17,7 +19,8 @@ _MAX_CONSIDERED = 500
 
 
 def destinations(settings: Settings) -> list[Destination]:
-    return [Webhook(settings.webhook_url, settings.late_minutes * 60)] if settings.webhook_url else []
+    webhook = [Webhook(settings.webhook_url, settings.late_minutes * 60)] if settings.webhook_url else []
+    return [*webhook, *phones(settings)]
 
 
 class Deliver(Stage):
@@ -33,7 +36,10 @@ class Deliver(Stage):
         self._destination.warm_up()
 
     def run(self, db: Database) -> None:
-        deliveries, now = self._deliveries(db), time.time()
+        deliveries = self._deliveries(db)
+        if isinstance(self._destination, Phone):  # what comes meanwhile goes into the same message
+            time.sleep(min(max(deliveries.sent_at() + GAP_SECONDS - time.time(), 0), GAP_SECONDS))
+        now = time.time()
         with transaction(db):
             deliveries.read_log(now)
             events = self._next_events(deliveries, now)
@@ -52,10 +58,12 @@ class Deliver(Stage):
                     deliveries.mark_follows(first_follows, sent=False)
                 self._failed(deliveries, events, outage)
             if not isinstance(outage, Rejected):
-                StoredHolds(db).place(self.name, Outage(f"{self._destination.label} {outage}"))
+                outage.args = (f"{self._destination.label} {outage}",)
+                StoredHolds(db).place(self.name, outage)
         else:
             with transaction(db):
                 deliveries.finish(events)
+                deliveries.mark_sent(time.time())
                 StoredHolds(db).recovered(self.name)
 
     def _deliveries(self, db: Database) -> Deliveries:
@@ -72,7 +80,7 @@ class Deliver(Stage):
             elif fate is Fate.TOO_OLD:
                 too_old.append(event)
             else:
-                batch.append(event)
+                batch.append(replace(event, action="skip") if fate is Fate.SEND_AS_SKIP else event)
                 if len(batch) == self._destination.batch_size:
                     break
         self._drop(deliveries, too_old, f"it became too old before {self._destination.label} took it")

@@ -36,8 +36,16 @@ class Deliveries:
             [self.destination, cursor],
         )
         self.db.execute(
-            "REPLACE INTO cursors SELECT ?, max(?, coalesce(max(seq), 0)) FROM event_log", [self.destination, cursor]
+            "REPLACE INTO cursors SELECT ?, max(?, coalesce(max(seq), 0)), ? FROM event_log",
+            [self.destination, cursor, self.sent_at()],
         )
+
+    def sent_at(self) -> float:
+        row = self.db.execute("SELECT sent_at FROM cursors WHERE destination = ?", [self.destination]).fetchone()
+        return float(row[0]) if row else 0
+
+    def mark_sent(self, now: float) -> None:
+        self.db.execute("UPDATE cursors SET sent_at = ? WHERE destination = ?", [now, self.destination])
 
     def due(self, now: float, limit: int) -> list[Event]:
         return events.select(self.db, f"seq IN ({_DUE})", self.destination, now, limit)

@@ -1,8 +1,8 @@
 """What `status` and `show` read. None of it grows with the number of verdicts."""
 
-from collections.abc import Collection
 from typing import Any
 
+from signal_veto.domain.times import iso
 from signal_veto.domain.verdict import Verdict
 from signal_veto.store import verdicts
 from signal_veto.store.database import Database
@@ -41,21 +41,69 @@ def oldest_waiting(db: Database) -> Columns | None:
     return dict(row) if row else None
 
 
-def outages(db: Database, now: float, destinations: Collection[str]) -> list[Columns]:
-    """A hold that ran out long ago is history, except a destination's: until it takes an event, others may be lost."""
-    holds = db.execute("SELECT service, reason, since, until FROM holds WHERE until > 0")
-    return [dict(hold) for hold in holds if hold["until"] > now - 120 or hold["service"] in destinations]
+def holds(db: Database) -> list[Columns]:
+    return list(map(dict, db.execute("SELECT service, reason, since, until FROM holds ORDER BY since")))
 
 
-def undelivered(db: Database, now: float, destinations: Collection[str]) -> list[Columns]:
-    """Events that are failing, and those that were dropped in the last day."""
-    rows = db.execute(
-        """SELECT destination, key, action, failure AS cause, strftime('%s', at) + 0 AS since, 0 AS dropped
-           FROM deliveries CROSS JOIN event_log USING (seq) WHERE failure IS NOT NULL
-           UNION ALL SELECT destination, key, action, cause, at, 1 FROM dropped_deliveries WHERE at > ?""",
-        [now - 86400],
+def unseen_prices(db: Database, now: float) -> Columns | None:
+    """The fresh follows whose price was last asked for in vain: how many, and since when."""
+    return _if_any(
+        db,
+        """SELECT count(*) AS count, min(checked_at) AS since FROM history INDEXED BY history_standing
+           WHERE standing AND fresh_until > ? AND withdrawn_at IS NULL AND checked_at < watched_at - 150""",
+        iso(now),
     )
-    return [dict(row) for row in rows if row["destination"] in destinations]
+
+
+def failing_deliveries(db: Database, destination: str) -> Columns | None:
+    """How many there are, and the oldest."""
+    return _if_any(
+        db,
+        """SELECT count(*) AS count, min(strftime('%s', at) + 0) AS at, key, action, failure AS cause
+           FROM deliveries CROSS JOIN event_log USING (seq) WHERE destination = ? AND failure IS NOT NULL""",
+        destination,
+    )
+
+
+def dropped_deliveries(db: Database, destination: str, since: float) -> Columns | None:
+    """How many there are, and the newest."""
+    return _if_any(
+        db,
+        """SELECT count(*) AS count, max(at) AS at, key, action, cause FROM dropped_deliveries
+           WHERE at > ? AND destination = ?""",
+        since,
+        destination,
+    )
+
+
+def channels(db: Database) -> list[Columns]:
+    """When each last posted and last gave a signal, the liveliest first. An index is sought once for each name."""
+    steps = ", ".join(
+        f"""in_{table} (name) AS (SELECT min(channel) FROM {table} UNION ALL
+            SELECT (SELECT min(channel) FROM {table} WHERE channel > name) FROM in_{table} WHERE name IS NOT NULL)"""
+        for table in ("posts", "inbox")
+    )
+    rows = db.execute(
+        f"""WITH RECURSIVE {steps}
+            SELECT * FROM (
+                SELECT name, coalesce(trade, 1) AS trade,
+                       (SELECT max(posted_at) FROM posts WHERE channel = name) AS last_post,
+                       (SELECT max(queue_time) FROM (
+                            SELECT queue_time, status FROM inbox INDEXED BY inbox_channel
+                            WHERE channel = name AND queue_time BETWEEN 0 AND 4e9  -- a waiting row's time may be wild
+                            ORDER BY queue_time DESC LIMIT 100) WHERE status <> 'error') AS last_signal
+                FROM (SELECT name FROM in_posts UNION SELECT name FROM in_inbox UNION SELECT name FROM channels)
+                LEFT JOIN channels USING (name) WHERE name IS NOT NULL)
+            ORDER BY max(coalesce(last_post, 0), coalesce(last_signal, 0)) DESC, name"""
+    )
+    return list(map(dict, rows))
+
+
+def blocked_follows(db: Database, now: float, limit: int) -> list[Verdict]:
+    """The newest follows that are fresh, and yet not to be entered."""
+    fresh = "history INDEXED BY history_actionable WHERE late = 0 AND action = 'follow' AND fresh_until > ?"
+    condition = f"seq IN (SELECT seq FROM {fresh}) AND withdrawn_at IS NULL AND blocked IS NOT NULL"
+    return verdicts.select(db, f"{condition} ORDER BY seq DESC LIMIT ?", iso(now), limit)
 
 
 def unwritten_dumps(db: Database) -> int:
@@ -79,3 +127,8 @@ def inbox_row(db: Database, row_id: int) -> Columns | None:
 def history(db: Database, row_id: int) -> list[Verdict]:
     """Every verdict on this signal, oldest first, also from rows that OR REPLACE took the place of."""
     return verdicts.select(db, "key IN (SELECT key FROM history WHERE id = ?) ORDER BY seq", row_id)
+
+
+def _if_any(db: Database, query: str, *values: object) -> Columns | None:
+    row = db.execute(query, values).fetchone()
+    return dict(row) if row["count"] else None

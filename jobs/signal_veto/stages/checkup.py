@@ -1,0 +1,121 @@
+"""What is wrong with a home now. `status`, `doctor`, the alarms and the heartbeat all go by it."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from signal_veto.domain.text import counted
+from signal_veto.domain.times import duration
+from signal_veto.home import Home
+from signal_veto.outputs.webhook import WEBHOOK
+from signal_veto.settings import SOURCES, Settings
+from signal_veto.stages import faults
+from signal_veto.stages.deliver import destinations
+from signal_veto.store import health, reviews
+from signal_veto.store.database import Database
+from signal_veto.store.health import Columns
+
+DEAD_SECONDS = 5 * 60
+STUCK_SECONDS = 10 * 60
+DROPPED_SECONDS = 3600  # how long a lost event fails `status`
+HEARTBEAT = "heartbeat"
+CANDLES = "candles"
+_LAPSE_SECONDS = 120  # a source's hold that ran out longer ago than this is history: nothing needs that source
+_HARMLESS_FAULTS = ("dump", "review")  # verdicts reach the user without these stages
+
+
+class Problem(NamedTuple):
+    topic: str
+    text: str
+    since: float
+    fails: bool  # it makes `status` exit with 1, and stops the heartbeat
+    subject: str | None = None  # what an alarm calls it, if it is for the alarm stage to tell
+
+
+@dataclass
+class Checkup:
+    problems: list[Problem] = field(default_factory=list)
+    outages: list[Columns] = field(default_factory=list)
+    unproven: set[str] = field(default_factory=set)  # topics that failed, and have not been seen to work since
+
+    @property
+    def passes(self) -> bool:
+        return not any(problem.fails for problem in self.problems)
+
+
+def why_dead(home: Home, now: float) -> str | None:
+    last_tick = home.last_tick()
+    if last_tick is None:
+        return "no tick has ever run"
+    return f"no tick has run for {duration(now - last_tick)}" if now - last_tick > DEAD_SECONDS else None
+
+
+def check_up(home: Home, settings: Settings, db: Database, now: float) -> Checkup:
+    found = Checkup()
+    if dead := why_dead(home, now):
+        found.problems.append(Problem("cron", f"{dead}; see why with: {home.command('doctor')}", now, fails=True))
+    for fault, since in faults.standing(home).items():
+        fails = fault == faults.DISK or (fault not in _HARMLESS_FAULTS and now - since > STUCK_SECONDS)
+        found.problems.append(Problem(fault, faults.explain(fault, home), since, fails))
+    labels = {each.name: "the webhook" if each.name == WEBHOOK else each.label for each in destinations(settings)}
+    _services(found, db, settings, labels, now)
+    found.problems += _deliveries(db, labels, {hold["service"] for hold in found.outages}, now)
+    _candles(found, db, now)
+    return found
+
+
+def _services(found: Checkup, db: Database, settings: Settings, labels: dict[str, str], now: float) -> None:
+    """A service is down from its first failure until it next works."""
+    subjects = labels | ({reviews.SERVICE: "the model"} if settings.reviews_on else {})
+    subjects |= {HEARTBEAT: "the heartbeat"} if settings.heartbeat_url else {}
+    for hold in health.holds(db):
+        service, since = hold["service"], hold["since"]
+        if subject := "the Telegram feed" if service.startswith("telegram") else subjects.get(service):
+            found.unproven.add(service)
+            if hold["until"]:  # `retry` wipes the slate
+                fails = service not in (reviews.SERVICE, HEARTBEAT) and now - since > STUCK_SECONDS
+                found.problems.append(Problem(service, hold["reason"], since, fails, subject))
+                found.outages.append(hold)
+        elif _is_source(hold) and hold["until"] > now - _LAPSE_SECONDS:
+            found.outages.append(hold)
+
+
+def _deliveries(db: Database, labels: dict[str, str], down: set[str], now: float) -> Iterator[Problem]:
+    for name, subject in labels.items():
+        if name not in down and (first := health.failing_deliveries(db, name)):
+            text = f"{_named(first)} cannot be delivered: {first['cause']}"
+            yield Problem(name, text, first["at"], now - first["at"] > STUCK_SECONDS, subject)
+        if last := health.dropped_deliveries(db, name, now - DROPPED_SECONDS):
+            yield Problem(f"{name} dropped", f"dropped {_named(last)}: {last['cause']}", last["at"], fails=True)
+
+
+def _candles(found: Checkup, db: Database, now: float) -> None:
+    """A source that is down is worth an alarm only while a signal waits for it: another may stand in."""
+    down = [hold for hold in found.outages if _is_source(hold)]
+    causes = "; ".join(dict.fromkeys(hold["reason"] for hold in down))
+    down_since = min((hold["since"] for hold in down), default=now)
+    oldest, unseen = health.oldest_waiting(db), health.unseen_prices(db, now)
+    problems = []
+    is_stuck = oldest is not None and now - oldest["queued_at"] > STUCK_SECONDS
+    if oldest and (is_stuck or (down and oldest["error"])):
+        waited, why = duration(now - oldest["queued_at"]), oldest["error"] or "no tick has reached it yet"
+        text = f"row {oldest['id']} has {'been stuck' if is_stuck else 'waited'} for {waited}: {why}"
+        since = max(oldest["queued_at"], down_since) if down else oldest["queued_at"]
+        problems.append(Problem(CANDLES, text, since, is_stuck, CANDLES if oldest["error"] else None))
+    if unseen:
+        text = f"the price of {counted(unseen['count'], 'follow')} cannot be seen" + (f": {causes}" if down else "")
+        problems.append(Problem(CANDLES, text, unseen["since"], False, CANDLES))
+    if down and not problems:
+        problems.append(Problem(CANDLES, causes, down_since, fails=False))
+    if unseen or (oldest and oldest["error"]):
+        found.unproven.add(CANDLES)
+    found.problems += problems
+
+
+def _is_source(hold: Columns) -> bool:
+    return bool(hold["service"].startswith(SOURCES))
+
+
+def _named(deliveries: Columns) -> str:
+    others = deliveries["count"] - 1
+    return f"the {deliveries['action']} of {deliveries['key']}" + (f" and {counted(others, 'other')}" if others else "")
