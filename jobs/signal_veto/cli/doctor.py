@@ -6,7 +6,7 @@ import time
 from argparse import ArgumentParser, Namespace
 from collections.abc import Iterator
 
-from signal_veto.cli import doctor_machine
+from signal_veto.cli import doctor_machine, telegram
 from signal_veto.cli.findings import Finding, append_setting, edit_settings
 from signal_veto.cli.options import json_option
 from signal_veto.cli.output import print_json, table
@@ -82,6 +82,10 @@ def _database_and_sources(home: Home, settings: Settings) -> list[Finding]:
             return [
                 Finding("database", "ok", str(home.database)),
                 *_sources(home, settings, db),
+                *(
+                    Finding(check, "ok" if works else "FAIL", detail, fix)
+                    for check, works, detail, fix in telegram.check(home, settings, db)
+                ),
                 *_past_work(home, settings, db),
             ]
     except DatabaseFailure as failure:

@@ -15,6 +15,7 @@ from signal_veto.errors import Failure
 from signal_veto.home import Home
 from signal_veto.settings import Settings
 from signal_veto.stages.checkup import why_dead
+from signal_veto.telegram import session
 
 
 def cron(home: Home, settings: Settings) -> Iterator[Finding]:
@@ -72,7 +73,7 @@ def dumps(home: Home) -> Finding:
 
 def permissions(home: Home, settings: Settings) -> Iterator[Finding]:
     """A group may have been let in to the signals on purpose. Secrets are for the owner alone."""
-    secrets = [home.state / "telegram.session"]
+    secrets = [session.path(home)]
     if any((settings.notify, settings.webhook_url, settings.heartbeat_url, settings.ollama_api_key,
             settings.telegram_api_hash)):  # fmt: skip
         secrets.append(home.env_file)
