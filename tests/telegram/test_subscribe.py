@@ -1,6 +1,8 @@
 """Choosing channels, and reading their past."""
 
 import json
+import signal
+import subprocess
 import time
 
 import pytest
@@ -10,7 +12,7 @@ from signal_veto.home import Home
 from signal_veto.settings import load_settings
 from signal_veto.telegram import chats
 from signal_veto.telegram.connection import connect
-from support.job import iso
+from support.job import iso, wait_for
 from support.telegram import mirror
 
 SIGNAL = "#BTC/USDT LONG\nTP 101 102 103\nSL 98"
@@ -82,12 +84,26 @@ def test_history_answers_whether_a_channel_is_any_good(job, telegram):
     shown = job.on_terminal("subscribe", "@whales", "--history", 30)
     assert "Reading history" in shown and "flood wait" in shown and "Read 300 past posts" in shown
     assert job.values("SELECT message_id FROM posts ORDER BY id") == [str(number) for number in range(101, 401)]
-    assert "Read 100 past posts" in job.run("subscribe", "@whales", "--history", 90).stdout
+    assert "Read 400 past posts" in job.run("subscribe", "@whales", "--history", 90).stdout
     assert mirror(job, "Whale Signals") == channel.texts()
     job.run("tick", "--drain")
     job.run("score")
     assert job.values("SELECT late FROM verdicts") == [1] * 8 and job.events() == []
     assert "Whale Signals" in job.run("report").stdout
+
+
+@pytest.mark.slow
+def test_a_long_history_is_paced_and_holds_up_no_other_channel(job, telegram, whales):
+    channel = telegram.channel("long", "long")
+    for number in range(5000):
+        channel.post(f"post {number}", at=time.time() - DAY)
+    command = job.start("subscribe", "@long", "--history", 2, stderr=subprocess.PIPE)
+    wait_for(lambda: len(mirror(job, "long")) >= 1000)
+    whales.post("meanwhile")
+    wait_for(lambda: mirror(job, "whales"))
+    command.send_signal(signal.SIGINT)
+    assert (command.communicate()[1], command.returncode) == (b"", 130)
+    assert len(mirror(job, "long")) < 2000
 
 
 def test_ticks_finish_a_history_that_was_cut_short(job, telegram):

@@ -72,6 +72,14 @@ def test_a_dead_login_or_hung_server_says_what_to_do_and_stops_no_other_stage(
     assert advice in holds(job)["telegram"]["reason"] and job.statuses() == ["follow"]
 
 
+def test_a_session_that_cannot_be_opened_is_no_silent_failure(job, telegram, whales):
+    path = job.home / "state" / "telegram.session"
+    path.unlink()
+    path.mkdir()
+    job.run("tick", status=1)
+    assert str(path) in holds(job)["telegram"]["reason"] and str(path) in checks(job)[0][2]
+
+
 @pytest.mark.slow
 def test_a_lost_channel_stops_no_other_and_loses_nothing(job, telegram, whales):
     other = telegram.channel("alpha")

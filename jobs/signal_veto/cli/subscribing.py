@@ -47,17 +47,14 @@ def add_subscription(
 
 
 def read_history(db: Database, home: Home, settings: Settings, connection: Connection, added: Subscription) -> int:
-    """Return how many posts came. The other channels are read meanwhile, since no tick can read them."""
+    """Return how many posts it has. The other channels are read meanwhile, since no tick can read them."""
 
     def on_trouble(service: str, reason: str) -> None:
         if service == added.service:
             raise Failure(reason)
         say(reason, "yellow")
 
-    def count() -> int:
-        return len(subscriptions.standing_ids(db, added.name, added.start_id, added.newest_id))
-
-    before, left = count(), added.unread_history
+    left = added.unread_history
     follower = Follower(db, home, settings, connection, on_trouble)
     with progress_bar("Reading history", left) as advance:
         while left:
@@ -73,4 +70,4 @@ def read_history(db: Database, home: Home, settings: Settings, connection: Conne
             now_left = (subscriptions.with_id(db, added.telegram_id) or added).unread_history
             advance(left - now_left)
             left = now_left
-    return max(0, count() - before)
+    return len(subscriptions.standing_ids(db, added.name, added.start_id, added.newest_id))

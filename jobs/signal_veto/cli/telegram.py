@@ -18,7 +18,7 @@ from signal_veto.cli.output import say
 from signal_veto.domain.outage import Outage
 from signal_veto.domain.text import counted
 from signal_veto.domain.times import iso
-from signal_veto.errors import Failure, UsageError
+from signal_veto.errors import Failure, UsageError, describe
 from signal_veto.home import Home
 from signal_veto.settings import Settings, load_settings
 from signal_veto.stages.feed import WANTED, Feed
@@ -150,8 +150,8 @@ def check(home: Home, settings: Settings, db: Database) -> list[tuple[str, bool,
                 except Refused as refusal:
                     outage = explain_refusal(refusal, each, home)
                     found.append((each.service, False, str(outage), outage.fix))
-    except Failure as failure:
-        found.append((SERVICE, False, str(failure), getattr(failure.__cause__, "fix", None)))
+    except (Failure, OSError) as failure:
+        found.append((SERVICE, False, describe(failure), getattr(failure.__cause__, "fix", None)))
     return found
 
 

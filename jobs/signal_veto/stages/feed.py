@@ -1,10 +1,12 @@
 """Feeding: copy what subscribed Telegram channels post into `posts`."""
 
 import os
+import sqlite3
 import time
 from importlib import import_module
 
 from signal_veto.domain.outage import Outage
+from signal_veto.errors import describe
 from signal_veto.home import Home
 from signal_veto.settings import load_settings
 from signal_veto.stages.stage import Stage
@@ -50,10 +52,13 @@ class Feed(Stage):
                     if not (catches_up or follower.has_unwritten_posts() or self.tick.is_listening()):
                         break
                     follower.wait()
-        except Outage as outage:
-            if isinstance(outage, Unreachable) and is_working and not self._has_reconnected:
+        except sqlite3.Error:
+            raise
+        except Exception as error:  # whatever stops the feed must show as a hold, or nobody would know
+            if isinstance(error, Unreachable) and is_working and not self._has_reconnected:
                 self._has_reconnected, self._has_run = True, False  # connections drop now and then
                 return
+            outage = error if isinstance(error, Outage) else Outage(describe(error))
             StoredHolds(db).place(SERVICE, outage)
             journal.trouble(SERVICE, f"Telegram channels are not being read: {outage}")
 
