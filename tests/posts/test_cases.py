@@ -91,7 +91,7 @@ CALLS = {
     "#ADA LONG\nEntry 0.5\nTP 0.6\nSL 5-10%": "ADAUSDT long 0.5 > 0.6 ! None x0",
     "#ADA LONG\nEntry 0.5\nSL 0.4": "ADAUSDT long 0.5 >  ! 0.4 x0",
     "#BTC long, TP 93000 94000": "BTCUSDT long market > 93000; 94000 ! None x0",
-    "#SOL LONG\nEntry 140\nTP 145\nSL below the 100 MA": "SOLUSDT long 140 > 145 ! None x0",
+    "#SOL LONG\nEntry 14\nTP 15\nSL below the 100 MA": "SOLUSDT long 14 > 15 ! None x0",
     "$BOB - BUY SPOT\nENTRY NOW\nTP x2 - x5": "BOBUSDT long market >  ! None x0",
     "ETC\n進場：18.8\n止損：18.1\n止盈;待定\n關注上方20.8-22附近的壓力和大盤走勢還有消息面": "ETCUSDT long 18.8 >  ! 18.1 x0",
     # It also tells its result.
@@ -144,6 +144,9 @@ REFUSED = {
     "#SOL Шорт\nВход: 141\nSL: 146\nTP1: 137\nTP2: 133\nфиксация 40/30/20": "40/30/20 are targets or shares",
     "$UNI long\nEntry: 7.1x\nSL 6.8x\nTP 7.5x": "7.1x is not a price",
     "✅ Objetivo alcanzado\nPar: LINK/USDT LONG\n🎯 18,44\nSTOP: 17,90": "Objetivo alcanzado, so it may be a result",
+    "#ADA LONG\nEntry 0.5\nTP 0.55, 0.6 RR 1:3\nSL 0.4": "what the price 0.6 is",
+    "#LINK LONG\nEntry 10\nTP 11\nTP 12: close half\nSL 9": "what the price 12 is",
+    "#ADA LONG\nAverage 0.5\nTP 0.6\nSL 0.4": "what the price 0.5 is",
     "x" * 20_001: "longer than",
 }  # fmt: skip
 
@@ -152,7 +155,7 @@ OTHER = [
     "#ADA/USDT Take-Profit target 1 ✅\nProfit: 40%", "#BTC обзор: при закреплении выше 68 500 следующая цель 71 000",
     "COIN: $ETH/USDT\nDirection: SHORT\nTarget 1: 1,880✅\nTarget 2: 1,850✅", "#ALGO/USDT Entered entry zone ✅",
     "Ziel erreicht\n#ADA\nZiel 1: 0,6\nGewinn: 40%",
-    "$BTC has bounced strongly from the 62k8 price range as planned\n$BTC's target is in the 64k5-64k7 range",
+    "$BTC has bounced strongly from the 62k8 price range as planned by us\n$BTC target: 64k5-64k7 price range",
     "BTC long from 60000 is up 20%", "Long BTC now?", "Cancel", "SL to BE", "close",  # no coin, and no reply
 ]  # fmt: skip
 

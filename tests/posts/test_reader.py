@@ -2,6 +2,9 @@
 
 import json
 import re
+import subprocess
+import sys
+from collections import Counter
 from pathlib import Path
 
 import pytest
@@ -168,3 +171,20 @@ def test_the_english_samples(data):
         "HOT:l8x5 UNI:l8x5 stopless RUNE:l8x5 FTM:l3x3 THETA:l4x5 SOL:s3x5 no no no no SAND:l11x1 MANA:l10x5 SXP:l9x3 "
         "ETC:l9x10 CVC:l10x3 BTC:s10x10 stopless stopless stopless refused no no STORJ:l8x10 GMT:s6x10 MANA:s9x10 ETC:s7x10"
     )
+
+
+@pytest.mark.slow
+def test_the_figures_on_real_posts(data):
+    script = Path(__file__).parents[2] / "scripts/measure-reader"
+    printed = subprocess.run([sys.executable, script, data], capture_output=True, encoding="utf-8", check=True).stdout
+
+    def counts(label):
+        row = re.search(rf"^  {label} \(\d+\): (.*)", printed, re.MULTILINE)[1]
+        return Counter({name: int(count) for count, name in re.findall(r"(\d+) ([\w-]+)", row)})
+
+    assert "MISREAD" not in printed
+    assert counts("signal")["right"] >= 1327 and counts("signal, Chinese")["read"] >= 775
+    assert list(counts("unclear")) == ["refused"] and counts("other")["read"] <= 1
+    for action in ("cancel", "close", "move_stop"):
+        assert counts(action)[action] >= 0.85 * counts(action).total()
+    assert not any(counts(label)["close"] for label in ("cancel", "move_stop", "optional", "none"))

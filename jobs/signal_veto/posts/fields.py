@@ -16,12 +16,12 @@ _GOES_ON = {(Kind.ENTRY, Kind.PLACE), (Kind.MORE, Kind.PLACE), (Kind.TARGET, Kin
 _ASIDES = {Kind.ASIDE, Kind.CANCEL}
 _ADVICE = {Kind.CONDITION, Kind.MOVE, Kind.NOT}
 _SILENT = {Kind.FILLER, Kind.AND, Kind.FIRST, Kind.SECOND, Kind.THIRD, Kind.COLON, Kind.DASH, Kind.COMMA, Kind.TICK}
-_SILENT |= {Kind.INDEX, Kind.PERCENT, Kind.UNIT, Kind.PERIOD, Kind.MAYBE}
+_SILENT |= {Kind.INDEX, Kind.PERCENT, Kind.PERIOD, Kind.MAYBE}
 _MISTYPED = re.compile(r"1+:1{3,}|1+[.,]1+[xх]", re.IGNORECASE)  # 0:0030 and 7.4x
-_NEAR, _FAR = 1.5, 4  # a last target can be a long way off
+NEAR, _FAR = 1.5, 4  # a last target can be a long way off
 
 
-@dataclass(slots=True)
+@dataclass(slots=True, eq=False)
 class Field:
     """A label, and the numbers that it has on one line."""
 
@@ -118,9 +118,9 @@ class Sorter:
             current.gap = 0
             self._in_heading &= current.label is Kind.ASIDE or current.label is Kind.LEVERAGE
         elif is_announced or (current.label in LEVELS and current.plain and (current.numbers or not current.continued)):
-            self.strays.append(Stray(token, _FAR if current.label is Kind.TARGET else _NEAR))
+            self.strays.append(Stray(token, _FAR if current.label is Kind.TARGET else NEAR))
         elif token.shape != "1":
-            self.strays.append(Stray(token, _NEAR, self._is_prose and not self._outer))
+            self.strays.append(Stray(token, NEAR, self._is_prose and not self._outer))
 
     def _label(self, index: int) -> None:
         has_colon = Kind.COLON in self._kinds[index : index + 4]
@@ -167,7 +167,7 @@ class Sorter:
             self._field = self._outer.pop() if self._outer else current
         elif kind is Kind.STRIKE:
             self._struck = not self._struck
-        elif kind in (Kind.TIMES, Kind.RANGE, Kind.RATIO, Kind.GARBLED):
+        elif kind in (Kind.TIMES, Kind.UNIT, Kind.RANGE, Kind.RATIO, Kind.GARBLED):
             self._odd_figure(index)
         elif kind in _ASIDES and self._begins_an_aside(index):
             self._begin(Field(Kind.ASIDE))
@@ -195,13 +195,16 @@ class Sorter:
             self._begin(Field(Kind.PLACE, current.plain))  # "long cross 20x 136-137"
         elif current.label not in LEVELS or current.gap or self._outer or not current.plain:
             if token.kind is Kind.GARBLED and not self._outer:
-                self.strays.append(Stray(token, _NEAR, self._is_prose))
+                self.strays.append(Stray(token, NEAR, self._is_prose))
         elif token.kind in (Kind.GARBLED, Kind.WORD) or _MISTYPED.fullmatch(token.shape):
             self.garbled.append(token)
             current.numbers.append(token)
+        elif token.kind is Kind.UNIT:
+            if token.shape.endswith("1"):  # the 0.6 of "TP 0.6 RR 3", unlike 4h
+                self.strays.append(Stray(token, NEAR))
         elif token.shape[0] == "1":
             is_due = not (current.numbers or current.at_market or (current.continued and token.kind is Kind.TIMES))
             is_listed = current.numbers and self._kinds[index - 1] is Kind.DASH
             is_stake = current.label is Kind.ENTRY and token.kind is Kind.RANGE and not current.continued
             if is_due or is_listed or (token.kind is Kind.RANGE and "/" not in token.shape):
-                self.strays.append(Stray(token, _NEAR, in_prose=is_stake and not is_listed))
+                self.strays.append(Stray(token, NEAR, in_prose=is_stake and not is_listed))

@@ -115,3 +115,13 @@ def split(line: Line, *marks: Kind) -> list[Line]:
         if token.kind in marks:
             parts.append([])
     return [part for part in parts if part]
+
+
+def unbracketed(line: Line) -> Line:
+    parts = split(line, Kind.BRACKET, Kind.END_BRACKET)
+    return [token for part in parts if part[-1].kind is not Kind.END_BRACKET for token in part]
+
+
+def other_words(line: Line) -> int:
+    """Unknown words, but for jargon, hashtags and remarks in brackets, which even the barest heading has."""
+    return sum([token.kind is Kind.WORD and token.shape[0] != "#" for token in unbracketed(line)])

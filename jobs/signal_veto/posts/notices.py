@@ -8,7 +8,7 @@ _LABELS = {Kind.STOP, Kind.ENTRY, Kind.LEVERAGE}
 _REPORTS = {Kind.RESULT, Kind.CLOSED}
 
 
-def tells_a_result(lines: list[Line], targets: list[Token]) -> bool:
+def tells_a_result(lines: list[Line], targets: set[Token]) -> bool:
     bulleted = []
     for line in lines:
         kinds = kinds_of(line)

@@ -114,7 +114,9 @@ def _append(line: Line, token: Token) -> None:
         if last.kind is Kind.DASH and len(line) > 1 and line[-2].end + 1 == token.start:  # 5-кратный
             line.pop()
         if line and _takes_suffix(line[-1], token):
-            line[-1] = line[-1]._replace(kind=token.kind)
+            is_one_word = token.kind is Kind.UNIT and (last.kind is Kind.DASH or last.end == token.start)
+            suffix = "-" * (last.kind is Kind.DASH) + token.shape if is_one_word else ""
+            line[-1] = Token(token.kind, line[-1].shape + suffix, line[-1].start)
             return
         token = token._replace(kind=Kind.WORD)
     if (

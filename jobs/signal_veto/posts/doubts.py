@@ -1,0 +1,87 @@
+"""Reasons to refuse a post that has a signal's parts."""
+
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from signal_veto.domain.prices import price_readings
+from signal_veto.posts.fields import NEAR, Field
+from signal_veto.posts.kinds import PROSE_WORDS, Kind, Token, kinds_of, other_words, unknown_words
+from signal_veto.posts.layout import Layout
+from signal_veto.posts.levels import Levels, is_near, written_out
+
+_NUMBER = re.compile(r"\d[\d., ]*[kк]?\d*")
+_PLACEHOLDERS = str.maketrans("xXхХ", "0000")
+
+
+class Doubt(NamedTuple):
+    cause: str  # with {} for the token's text
+    token: Token
+
+
+def doubt_about(layout: Layout, states_an_entry: bool) -> Doubt | None:
+    """What is wrong whatever the digits are."""
+    return next(_doubts(layout), None) or _foreign_notice(layout, states_an_entry)
+
+
+def _doubts(layout: Layout) -> Iterator[Doubt]:
+    for token in layout.garbled:
+        yield Doubt("{} is not a price", token)
+    for line in layout.heading:
+        if Kind.EXAMPLE in (kinds := kinds_of(line)) and other_words(line) < PROSE_WORDS:
+            yield Doubt("it is headed {}, so it may be no real signal", line[kinds.index(Kind.EXAMPLE)])
+    for each in layout.fields:
+        if each.struck and not _is_replaced(each, layout.fields):
+            yield Doubt("its price {} is struck out", each.struck[0])
+    for line in [] if layout.leverage else layout.lines:
+        if kinds_of(line[:3]) == [Kind.WORD, Kind.COLON, Kind.TIMES]:
+            yield Doubt("it is not clear whether {} is the leverage", line[2])
+
+
+def _is_replaced(old: Field, fields: list[Field]) -> bool:
+    if old.label is Kind.TARGET:  # a struck target is as likely to have been hit
+        return bool(old.index) and len(old.struck) == len(old.numbers)
+    same = [each for each in fields if each.label is old.label]
+    return old.label in (Kind.ENTRY, Kind.STOP) and sum(len(each.struck) - len(each.numbers) for each in same) == 0
+
+
+def _foreign_notice(layout: Layout, states_an_entry: bool) -> Doubt | None:
+    """A heading that may mean "target hit" in a language that is not known, above that target and the stop."""
+    if [len(each.numbers) for each in layout.targets] != [1]:
+        return None
+    is_bare = not states_an_entry and (layout.targets[0].index or layout.targets[0].label is Kind.CUE)
+    for line in layout.heading:
+        words = [token for token in line if token.kind is Kind.WORD]
+        marks = {token.kind for token in line} - {Kind.WORD, Kind.PERIOD, Kind.NUMBER}
+        if len(words) > 1 and marks <= {Kind.TICK, Kind.CUE} and (marks or is_bare):
+            heading = Token(Kind.WORD, layout.shape[words[0].start : words[-1].end], words[0].start)
+            return Doubt("it has one target and the unknown heading {}, so it may be a result notice", heading)
+    return None
+
+
+def stray_price(layout: Layout, levels: Levels, text: str) -> Doubt | None:
+    """A number that no label accounts for may be a target or an entry, so leaving it out could misread."""
+    placed = [*levels.entry, *levels.targets, *filter(None, [levels.stop])]
+    spans = [(value, value) for price in placed for value in price_readings(price)]
+    spans += zip(*map(price_readings, levels.entry), strict=False)
+    for token, reach, in_prose in layout.strays:
+        typed = [] if in_prose and levels.entry else _NUMBER.findall(text[token.span].translate(_PLACEHOLDERS))
+        for number in map(written_out, map(str.strip, typed)):
+            if any(low <= value <= high for value in price_readings(number) for low, high in spans):
+                continue
+            if any(is_near(part, price, reach) for part in {number, *number.split()} for price in placed):
+                return Doubt("it is not clear what the price {} is", token)
+    return None
+
+
+def unknown_labels(layout: Layout, text: str) -> Doubt | None:
+    """A short post with three labelled prices that lie close together may be a signal in another language."""
+    lines = [line for line in layout.lines if Kind.COLON in kinds_of(line[1:4]) and Kind.NUMBER in kinds_of(line[2:6])]
+    prices = [line[kinds_of(line).index(Kind.NUMBER)] for line in lines]
+    unread = [price for price, line in zip(prices, lines, strict=True) if 0 < unknown_words(line) < 3]
+    if len(prices) < 3 or len(unread) < 2 or len(layout.lines) > 15:
+        return None
+    are_close = all(is_near(text[price.span], text[prices[0].span], NEAR) for price in prices)
+    return (
+        Doubt("it is not clear what the price {} is: its label is not a known word", unread[0]) if are_close else None
+    )

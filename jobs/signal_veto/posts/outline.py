@@ -1,0 +1,117 @@
+"""What sort of post it is. That goes by its shape alone, so it is worked out once for each of a channel's layouts."""
+
+from functools import cached_property, lru_cache
+
+from signal_veto.posts.coins import coins_in
+from signal_veto.posts.doubts import Doubt, doubt_about
+from signal_veto.posts.kinds import LEVELS, PROSE_WORDS, SIDES, Kind, Line, Token, kinds_of, other_words, unbracketed
+from signal_veto.posts.layout import Layout
+from signal_veto.posts.notices import tells_a_result
+
+_QUALIFIERS = {Kind.NUMBER, Kind.CONDITION, Kind.MAYBE, Kind.WORD, Kind.NOT}  # "cancel below 0.4", "skip if late"
+_TALK = {Kind.RESULT, Kind.GAIN, Kind.CLOSE, Kind.CLOSED, Kind.CANCEL, Kind.HOLD, Kind.UPDATE, Kind.QUESTION}
+_TALK |= {Kind.CONDITION, Kind.MAYBE, Kind.BREAKEVEN, Kind.NOT}
+_ESSAY_WORDS = 20
+
+
+class Outline(Layout):
+    @cached_property
+    def coins(self) -> list[Token]:
+        return coins_in(self.lines, self.first_price)
+
+    @cached_property
+    def ticked(self) -> bool:
+        return tells_a_result(self.lines, {token for each in self.targets for token in each.numbers})
+
+    @cached_property
+    def doubt(self) -> Doubt | None:
+        return doubt_about(self, self.states_an_entry)
+
+    @cached_property
+    def direction(self) -> str | None:
+        """As stated. Within a sentence, or under the prices, "short" and "buy" have other uses."""
+        terse = [line for line in self.heading if other_words(line) < PROSE_WORDS]
+        below = [line for line in self.lines[len(self.heading) :] if not other_words(line)]
+        kinds = [token.kind for line in terse + below + self.heading for token in line]
+        sides: list[Kind] = [kind for kind in kinds if kind in (Kind.LONG, Kind.SHORT)]
+        sides += [token.kind for line in terse for token in line if token.kind in SIDES]
+        return SIDES[sides[0]] if sides else None
+
+    @cached_property
+    def has_entry_label(self) -> bool:
+        return any(each.label is Kind.ENTRY and not each.advice for each in self.fields)
+
+    @cached_property
+    def at_market(self) -> bool:
+        said = [each for each in self.fields if each.at_market and not each.advice]
+        if any(each.label is Kind.ENTRY for each in said):
+            return True
+        is_above = any(Kind.MARKET in kinds_of(line) for line in self.heading)
+        return is_above and any(each.plain and each.label not in (*LEVELS, Kind.CUE) for each in said)
+
+    @cached_property
+    def is_bare(self) -> bool:
+        """Without its label, a price is the entry only under little more than a coin and a side."""
+        return all(other_words(line) < 3 and Kind.MOVE not in kinds_of(line) for line in self.heading)
+
+    @cached_property
+    def states_an_entry(self) -> bool:
+        return self.at_market or (bool(self.entry) and (self.has_entry_label or self.is_bare))
+
+    @cached_property
+    def is_listed(self) -> bool:
+        return all(level and level[0].plain for level in (self.stop, self.targets))
+
+    @cached_property
+    def is_whole(self) -> bool:
+        """A review of the market mentions stops and targets too, but at length and in sentences."""
+        if not (self.stop and self.targets and (self.direction or self.states_an_entry)):
+            return False
+        is_plain = self.is_listed or bool(self.entry and self.entry[0].plain)
+        return is_plain or sum(map(other_words, self.heading)) <= _ESSAY_WORDS
+
+    @cached_property
+    def is_partial(self) -> bool:
+        """Whether it is clearly a call, though it lacks a level."""
+        entry, target, stop = (bool(level) and level[0].plain for level in (self.entry, self.targets, self.stop))
+        is_labelled = any(f.label is Kind.ENTRY and f.plain and (f.numbers or f.at_market) for f in self.fields)
+        if (target or stop) and (is_labelled or (entry and self.is_bare)):
+            return True
+        if not (is_labelled or entry or target or stop or self.at_market) or not self.direction:
+            return False
+        # Then the line that gives the side must say little else.
+        opening = next((line for line in self.heading if not SIDES.keys().isdisjoint(kinds_of(line))), [])
+        kinds = {token.kind for token in unbracketed(opening) if token.start < self.first_price}
+        bare_coins = int(kinds.isdisjoint({Kind.PAIR, Kind.TAG, Kind.NAME}))
+        is_terse = other_words(opening) <= (2 if is_labelled else bare_coins)
+        return bool(opening) and is_terse and kinds.isdisjoint(_TALK if is_labelled else {*_TALK, Kind.PERCENT})
+
+    @cached_property
+    def is_update(self) -> bool:
+        return bool(self.lines) and Kind.UPDATE in kinds_of(self.lines[0]) and not self.ticked
+
+    @cached_property
+    def afterthoughts(self) -> list[Line]:
+        """The lines of a call that may take it back or amend it: "CANCEL" above it, or "cancelled" under it."""
+        labels = [token.start for line in self.lines for token in line if token.kind in LEVELS]
+        end = min([*labels[:1], self.first_price])
+        heading = [line for line in self.heading if kinds_of(line[:3]) != [Kind.CANCEL, Kind.ENTRY, Kind.COLON]]
+        above = [[token for token in line if token.start <= end] for line in heading]
+        orders = [line for line in above if _gives_an_order(kinds_of(line)) and other_words(line) < 3]
+        if self.is_update or any(Kind.MOVE in kinds_of(line) for line in orders):
+            return self.lines
+        below = [line for line in self.lines[len(self.heading) :] if Kind.CANCEL in kinds_of(line)]
+        return orders + [line for line in below if _QUALIFIERS.isdisjoint(kinds_of(line))]
+
+
+def _gives_an_order(kinds: list[Kind]) -> bool:
+    """In "MOVE LONG" the first word is a coin."""
+    moves = Kind.MOVE in kinds and not {*LEVELS, Kind.PLACE}.isdisjoint(kinds[kinds.index(Kind.MOVE) :][:3])
+    return Kind.MAYBE not in kinds and (moves or Kind.CANCEL in kinds or Kind.CLOSE in kinds)
+
+
+_recent = lru_cache(maxsize=512)(Outline)
+
+
+def outline_of(shape: str) -> Outline:
+    return _recent(shape) if len(shape) < 1500 else Outline(shape)
