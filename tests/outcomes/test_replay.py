@@ -255,6 +255,6 @@ def test_the_originals_22_trades(data):
         for each in trades
     ]
     assert results == pytest.approx([each["pnl_pct"] for each in trades], abs=1e-9)
-    found = figures(np.array(results))
+    found = figures(np.array(results), np.zeros(22, bool))
     assert (found.trades, found.wins, round(found.total, 2)) == (22, 15, 52.22)
     assert (round(found.profit_factor, 2), round(found.sharpe, 3)) == (2.73, 0.309)

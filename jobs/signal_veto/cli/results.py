@@ -1,24 +1,41 @@
 """`score` and `report`."""
 
+import difflib
 import os
-from argparse import ArgumentParser, Namespace
+import shutil
+import sys
+import textwrap
+from argparse import ArgumentParser, ArgumentTypeError, Namespace
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from datetime import UTC, datetime
+from functools import partial
+from itertools import pairwise
 from pathlib import Path
 
 from signal_veto.cli.context import home_and_settings
 from signal_veto.cli.output import heading, progress_bar, say, table
 from signal_veto.domain.plan import Plan
 from signal_veto.domain.rules import Thresholds
-from signal_veto.domain.text import clip, counted
+from signal_veto.domain.text import counted, quoted
+from signal_veto.domain.times import read_time
 from signal_veto.errors import Failure, UsageError
 from signal_veto.home import Home
+from signal_veto.market.source import Source
 from signal_veto.market.sources import configured_sources
-from signal_veto.outcomes.closed_trades import ClosedTrades
-from signal_veto.outcomes.report import Report, build_report
+from signal_veto.outcomes.document import Block, Folded, Lines, Report, Table, Terms, Text
+from signal_veto.outcomes.evidence import Evidence
+from signal_veto.outcomes.report import build_report
 from signal_veto.outcomes.score import Scoring, Stalls
 from signal_veto.settings import Settings
-from signal_veto.store import trades
+from signal_veto.store import channels, trades
+from signal_veto.store.coverage import Scope
 from signal_veto.store.database import Database, open_database
 from signal_veto.store.holds import StoredHolds
+
+_EVERYTHING = Scope()
+_GAPS_SHOWN = 10
+_STYLES = {"finding": "bold cyan", "answer": "cyan", "subheading": "underline", "note": "dim", "plain": None}
 
 
 def score(args: Namespace) -> int:
@@ -31,8 +48,10 @@ def score(args: Namespace) -> int:
         counts = trades.outcome_counts(db)
     say(", ".join(f"{count:,} {outcome}" for outcome, count in counts.items()), "bold")
     say(f"Plan: {_plan(settings).description}")
-    for cause, count in stalls.gaps.most_common(10):
+    for cause, count in stalls.gaps.most_common(_GAPS_SHOWN):
         say(f"{counted(count, 'replay')} cannot go on: {cause}", "yellow")
+    if len(stalls.gaps) > _GAPS_SHOWN:
+        say(f"There are more gaps: see {home.command('report')}", "yellow")
     if stalls.outages:
         causes = "; ".join(stalls.outages)
         raise Failure(f"{counted(stalls.outages.total(), 'replay')} left for the next `score`: {causes}")
@@ -40,47 +59,115 @@ def score(args: Namespace) -> int:
 
 
 def score_all(home: Home, settings: Settings, db: Database) -> Stalls:
-    plan, sources = _plan(settings), configured_sources(home, settings, StoredHolds(db), background=True)
+    plan = _plan(settings)
     seqs = trades.to_score(db, plan)
     with progress_bar("Scoring", len(seqs)) as advance:
-        return Scoring(db, sources, advance).score(seqs, plan)
-
-
-def _plan(settings: Settings) -> Plan:
-    return Plan(settings.exits, settings.move_stop, settings.fee_pct, settings.slippage_pct)
+        return Scoring(db, _sources(home, settings, db), advance).score(seqs, plan)
 
 
 def report_options(parser: ArgumentParser) -> None:
     parser.add_argument("-o", "--output", metavar="FILE", help="also write a self-contained HTML page")
+    parser.add_argument("--channel", type=str.strip, metavar="NAME", help="only this channel's signals")
+    for option, is_end, meaning in (("--since", False, "on or after"), ("--until", True, "on or before")):
+        parser.add_argument(
+            option,
+            type=partial(_moment, is_end=is_end),
+            default=_EVERYTHING.until if is_end else _EVERYTHING.since,
+            metavar="DAY",
+            help=f"only signals published {meaning} this UTC day, such as 2026-01-13",
+        )
 
 
 def report(args: Namespace) -> int:
     home, settings = home_and_settings(args)
-    page = Path(args.output) if args.output else None
+    page = Path(args.output).expanduser() if args.output else None
     if page and (page.resolve() == home.env_file or page.resolve().is_relative_to(home.state)):
         raise UsageError(f"{page} belongs to the job; name another file, such as report.html")
+    if args.since >= args.until:
+        raise UsageError("--since is later than --until")
     with open_database(home) as db:
-        made = make_report(settings, db, page)
-    say(made.coverage)
-    say(made.finding, "bold")
+        if args.channel is not None and args.channel not in (known := channels.signal_counts(db)):
+            hint = "".join(f" Did you mean {name}?" for name in difflib.get_close_matches(args.channel, known, n=1))
+            raise Failure(f"there is no channel named {quoted(args.channel)}.{hint}")
+        scope = Scope(args.channel, args.since, args.until)
+        made = make_report(settings, db, page, scope, _sources(home, settings, db))
+    if made.warning:
+        say(made.warning, "bold yellow")
+    for name, fact in made.facts.items():
+        _paragraph(f"{name}: {fact}", "dim")
     for section in made.sections:
         heading(section.title)
-        if section.note:
-            say(section.note, "dim")
-        if section.rows:
-            table(([clip(cell, 40) for cell in row] for row in section.rows), section.header, len(section.labels))
+        _print(section.blocks)
     if page:
         say()
         say(f"Wrote {page}")
     return 0
 
 
-def make_report(settings: Settings, db: Database, page: Path | None, synthetic: bool = False) -> Report:
+def make_report(
+    settings: Settings,
+    db: Database,
+    page: Path | None,
+    scope: Scope = _EVERYTHING,
+    sources: Sequence[Source] = (),
+    synthetic: bool = False,
+) -> Report:
     thresholds = Thresholds(settings.min_avg_range_pct, settings.min_momentum_pct)
-    book = ClosedTrades(trades.closed(db))
-    made = build_report(book, trades.outcome_counts(db), thresholds)
+    made = build_report(Evidence.gather(db, scope, _plan(settings), thresholds, sources))
     if page:
         from signal_veto.outcomes.page import render_page
 
-        page.write_text(render_page(made, book, thresholds, synthetic), encoding="utf-8")
+        page.write_text(render_page(made), encoding="utf-8")
     return made
+
+
+def _plan(settings: Settings) -> Plan:
+    return Plan(settings.exits, settings.move_stop, settings.fee_pct, settings.slippage_pct)
+
+
+def _sources(home: Home, settings: Settings, db: Database) -> list[Source]:
+    return configured_sources(home, settings, StoredHolds(db), background=True)
+
+
+def _moment(text: str, is_end: bool) -> float:
+    """A day counts whole."""
+    with suppress(ValueError):
+        return datetime.strptime(text.strip(), "%Y-%m-%d").replace(tzinfo=UTC).timestamp() + 86400 * is_end
+    with suppress(ValueError):
+        return read_time(text.strip()).seconds + is_end
+    raise ArgumentTypeError(f"{quoted(text)} is not a day; write the year, month and day, such as 2026-01-13")
+
+
+def _print(blocks: Iterable[Block]) -> None:
+    for before, block in pairwise([None, *blocks]):
+        if isinstance(before, Table) or isinstance(block, Table) or getattr(block, "role", None) == "subheading":
+            say()
+        match block:
+            case Text(words, role):
+                _paragraph(words, _STYLES[role])
+            case Lines(lines):
+                for line in lines:
+                    say(f"    {line}")
+            case Terms(meanings):
+                for term, meaning in meanings.items():
+                    _paragraph(f"  {term}: {meaning}", "dim", indent="    ")
+            case Table():
+                _print_table(block)
+            case Folded(_, inner, is_in_terminal=True):
+                _print(inner)
+
+
+def _print_table(block: Table) -> None:
+    lines, at = [block.header, *(row.cells for row in block.rows)], block.break_at
+    header, *rows = (line[:at] for line in lines)
+    table(rows, header, block.labels)
+    if at:
+        say()
+        header, *rows = ((line[0], *line[at:]) for line in lines)
+        table(rows, header, 1)
+
+
+def _paragraph(words: str, style: str | None, indent: str = "") -> None:
+    width = min(shutil.get_terminal_size().columns, 100) if sys.stdout.isatty() else sys.maxsize
+    for line in textwrap.wrap(words, width, subsequent_indent=indent, break_on_hyphens=False):
+        say(line, style)

@@ -10,16 +10,19 @@ from signal_veto.cli.output import heading, print_json, say, table
 from signal_veto.domain.fast_json import from_json
 from signal_veto.domain.text import clip, plain
 from signal_veto.domain.times import iso
+from signal_veto.domain.trade import WHY_MISSED
 from signal_veto.domain.verdict import WHY_WITHDRAWN, Verdict
 from signal_veto.errors import Failure
 from signal_veto.home import Home
+from signal_veto.outcomes.document import signed
 from signal_veto.outputs import dump
 from signal_veto.settings import Settings
-from signal_veto.store import events, health
+from signal_veto.store import events, health, trades
 from signal_veto.store.database import Database, open_database
 from signal_veto.store.health import Columns
 from signal_veto.store.holds import StoredHolds
 from signal_veto.store.inbox import COLUMNS
+from signal_veto.store.trades import Scored
 
 
 def show_options(parser: ArgumentParser) -> None:
@@ -35,10 +38,12 @@ def show(args: Namespace) -> int:
             raise Failure(f"there is no row with id {args.id}")
         verdict = next((each for each in history if each.id == args.id and not each.withdrawn_at), None)
         log = events.select(db, "key = ?", history[0].key) if history else []
+        outcome = trades.outcome_of(db, args.id)
         if args.json:
             print_json({
                 "signal": row,
                 "verdict": verdict and _in_full(verdict),
+                "outcome": outcome,
                 "history": list(map(_in_full, history)),
                 "events": [{"seq": e.seq, "at": iso(e.at), "action": e.action, "reason": e.reason} for e in log],
             })  # fmt: skip
@@ -47,6 +52,8 @@ def show(args: Namespace) -> int:
         if verdict:
             _print_verdict(home, verdict)
             _print_chart(home, settings, db, verdict)
+        for scored in trades.select(db, "id = ?", args.id):
+            _print_outcome(home, scored, outcome, is_edited=not verdict or verdict.seq != scored.seq)
     if history:
         heading("History")
         table(
@@ -131,6 +138,29 @@ def _print_chart(home: Home, settings: Settings, db: Database, verdict: Verdict)
     else:
         for line in chart(window):
             say(line, "cyan")
+
+
+def _print_outcome(home: Home, scored: Scored, outcome: Columns | None, is_edited: bool) -> None:
+    heading("Outcome" if scored.was_followed else "Outcome, had it not been skipped")
+    if not outcome:
+        say(f"It has not been replayed yet: run {home.command('score')}")
+        return
+    cause = WHY_MISSED.get((scored.course and scored.course.missed) or "") or (
+        outcome["outcome"] == "open" and scored.stall
+    )
+    lines = [("outcome", f"{outcome['outcome']}: {cause}" if cause else outcome["outcome"])]
+    for end in ("entry", "exit"):
+        if price := outcome[f"{end}_price"]:
+            lines.append((end, f"{plain(float(f'{price:.8g}'))} at {outcome[f'{end}_at']}"))
+    if outcome["entry_price"] and outcome["targets_hit"] is not None:
+        lines.append(("targets hit", f"{outcome['targets_hit']} of {len(scored.signal.targets)}"))
+    if outcome["pnl_pct"] is not None:
+        lines.append(("result", f"{signed(outcome['pnl_pct'])} points (percent of the stake, after costs)"))
+    if outcome["liquidated"]:
+        lines.append(("liquidated", f"yes, at its own leverage of {plain(scored.signal.leverage or 1)}"))
+    table([*lines, ("plan", outcome["plan"])])
+    if is_edited:
+        say("This is the outcome of the post as it was first seen, before the channel edited it.")
 
 
 def _cell(value: object) -> str:

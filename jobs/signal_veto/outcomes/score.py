@@ -1,4 +1,4 @@
-"""Replaying every decided signal, a page of candles at a time, on the source that decided it."""
+"""Replaying every decided signal, a stretch of candles at a time, on the source that decided it."""
 
 import time
 from collections import Counter, defaultdict
@@ -16,7 +16,10 @@ from signal_veto.store.database import Database
 from signal_veto.store.trades import Scored
 
 BATCH_SIZE = 500
-STEP_MINUTES = 1000
+FIRST_STEP_MINUTES = 1000  # a page. Each round waits for the network, so the step doubles.
+MAX_ROUND_MINUTES = 1_500_000  # of all trades together, to bound the memory
+
+_Going = list[tuple[Scored, Replay]]
 
 
 @dataclass
@@ -53,17 +56,19 @@ class Scoring:
             replays.append((each, replay))
         going = [pair for pair in replays if _has_more(pair[1].course, horizon)]
         self._progress(len(replays) - len(going))
+        step = FIRST_STEP_MINUTES
         while going and source:
-            going = self._step(going, source, horizon)
+            going = self._step(going, source, min(step, MAX_ROUND_MINUTES // len(going)), horizon)
+            step *= 2
         for each, _ in going:
             self._stall(each, f"{each.source} is no longer in VETO_SOURCES", is_outage=True)
         for each, replay in replays:
             each.obeyed = sum(said.at < replay.course.next_minute * 60 for said in replay.follow_ups)
 
-    def _step(self, going: list[tuple[Scored, Replay]], source: Source, horizon: int) -> list[tuple[Scored, Replay]]:
+    def _step(self, going: _Going, source: Source, step: int, horizon: int) -> _Going:
         """Return those that can take another step."""
         spans = [
-            Span(each.signal.symbol, replay.course.next_minute, min(replay.course.next_minute + STEP_MINUTES, horizon))
+            Span(each.signal.symbol, replay.course.next_minute, min(replay.course.next_minute + step, horizon))
             for each, replay in going
         ]
         still_going = []

@@ -1,14 +1,16 @@
-"""The figures of a set of trades, and how sure they are. Results are percent of one equal stake, added up."""
+"""The figures of a set of trades, and how sure they are. Results are points: percent of one equal stake."""
 
+import math
+from statistics import NormalDist
 from typing import NamedTuple
 
 import numpy as np
 
 from signal_veto.domain.candles import Array
 
-MIN_VETOED_TRADES = 20
-MIN_VETOED_DAYS = 10
-_RESAMPLES = 4000
+MIN_TRADES = 20
+MIN_DAYS = 10
+ENOUGH = f"{MIN_TRADES} trades on {MIN_DAYS} different days"
 
 
 class Figures(NamedTuple):
@@ -22,31 +24,70 @@ class Figures(NamedTuple):
     liquidations: int
 
 
-def figures(results: Array, liquidations: int = 0) -> Figures:
-    """`results` are in the order that the trades closed."""
+class Interval(NamedTuple):
+    low: float
+    high: float
+
+    @property
+    def sign(self) -> int:
+        """+1 if it is wholly above zero, -1 if wholly below, and 0 if luck could explain either."""
+        return (self.low > 1e-9) - (self.high < -1e-9)
+
+    def times(self, count: int) -> "Interval":
+        return Interval(self.low * count, self.high * count)
+
+
+def figures(results: Array, liquidated: Array) -> Figures:
+    """`results` are in the order that the trades closed. A trade that was liquidated is no win."""
     equity = np.concatenate([[0], results.cumsum()])
     losses = -results[results < 0].sum()
     spread = results.std() if len(results) else 0  # the population's
     return Figures(
         trades=len(results),
-        wins=int((results > 0).sum()),
+        wins=int(((results > 0) & ~liquidated).sum()),
         total=float(equity[-1]),
         mean=float(results.mean()) if len(results) else None,
         profit_factor=float(results[results > 0].sum() / losses) if losses else None,
         sharpe=float(results.mean() / spread) if spread > 1e-9 else None,
         drawdown=float((np.maximum.accumulate(equity) - equity).max()),
-        liquidations=liquidations,
+        liquidations=int(liquidated.sum()),
     )
 
 
-def total_interval(results: Array, days: Array) -> tuple[float, float] | None:
-    """A 95% bootstrap interval for the total, or None if there is too little to resample.
+def is_enough(minutes: Array) -> bool:
+    return len(minutes) >= MIN_TRADES and len(np.unique(minutes // 1440)) >= MIN_DAYS
 
-    Whole days are resampled, since one day's signals ride the same market and are not independent.
+
+def mean_interval(
+    values: Array, minutes: Array, extremes: tuple[float, float] = (0, 0), compared: int = 1, least_spread: float = 0
+) -> Interval | None:
+    """Where the true mean lies, with 95% confidence for all `compared` such intervals together.
+
+    `extremes` are the usual results at the stop and at the targets. A run of small wins has almost no spread until its
+    first stop comes, so each side is widened as Wilson's interval widens a win rate's.
     """
-    by_day = np.bincount(np.unique(days, return_inverse=True)[1], weights=results)
-    if len(results) < MIN_VETOED_TRADES or len(by_day) < MIN_VETOED_DAYS:
+    if not is_enough(minutes):
         return None
-    random = np.random.default_rng(0)  # the same data gives the same report
-    low, high = np.percentile([random.choice(by_day, len(by_day)).sum() for _ in range(_RESAMPLES)], [2.5, 97.5])
-    return float(low), float(high)
+    mean, variance = float(values.mean()), max(float(values.var(ddof=1)), least_spread**2)
+    z, freedom = NormalDist().inv_cdf(1 - 0.025 / max(compared, 1)), len(np.unique(minutes // 1440)) - 1
+    t = z + (z**3 + z) / (4 * freedom) + (5 * z**5 + 16 * z**3 + 3 * z) / (96 * freedom**2)  # Student's, by its series
+    k = t**2 * _overlap(values, minutes) / len(values)
+
+    def reach(distance: float) -> float:
+        # The share w of such extremes that the truth could hold unseen: (w d)² = k ((1 - w) variance + w (1 - w) d²).
+        a, b = distance**2 * (1 + k), k * (variance - distance**2)
+        unseen = (math.sqrt(b**2 + 4 * a * k * variance) - b) / (2 * a) if distance > 1e-6 else 0
+        return max(unseen * distance, math.sqrt(k * variance))
+
+    return Interval(mean - reach(mean - extremes[0]), mean + reach(extremes[1] - mean))
+
+
+def _overlap(values: Array, minutes: Array) -> float:
+    """How many trades count as one, since those of one day or one week ride the same market."""
+    deviations, alone = values - values.mean(), len(values) * values.var(ddof=1)
+    ratios = [1.0]
+    for period in (1440, 7 * 1440):
+        sums = np.bincount(np.unique(minutes // period, return_inverse=True)[1], weights=deviations)
+        if len(sums) > 1 and alone > 1e-12:
+            ratios.append(float((sums**2).sum() / alone * len(sums) / (len(sums) - 1)))
+    return max(ratios)

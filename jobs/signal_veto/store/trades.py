@@ -111,12 +111,3 @@ def outcome_of(db: Database, row_id: int) -> dict[str, Any] | None:
     """Its row of the view `outcomes`."""
     row = db.execute("SELECT * FROM outcomes WHERE id = ?", [row_id]).fetchone()
     return dict(row) if row else None
-
-
-def closed(db: Database) -> list[Row]:
-    """In the order that they closed."""
-    return db.execute(
-        f"""SELECT channel, direction, action, rule, sure_level, review, avg_range_pct, momentum_24h_pct, outcome,
-                   strftime('%s', published_at) / 60 AS published_minute, exit_minute, pnl_pct, liquidated
-            FROM {_SCORED} AND pnl_pct IS NOT NULL ORDER BY exit_minute, seq"""
-    ).fetchall()

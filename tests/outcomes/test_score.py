@@ -1,14 +1,18 @@
-"""`score` and `report`, through the command."""
+"""`score`, and a signal's outcome in `show`, through the command."""
 
-import os
+import csv
 import re
-import shutil
+from datetime import date
 
 import pytest
 
-from support.exchange import steady, wavy, without
-from support.job import LONG, T, wait_for
-from support.provided import provided
+from signal_veto.domain.metrics import measure
+from signal_veto.domain.rules import Thresholds
+from signal_veto.market.files import Files
+from signal_veto.market.source import Span
+from signal_veto.settings import Settings
+from support.exchange import steady, without
+from support.job import T, wait_for
 from support.server import Response
 
 
@@ -33,7 +37,7 @@ def test_a_skipped_signal_is_scored_on_its_own_source_only_as_far_as_it_lasts(jo
     exchange.requests.clear()
     assert "Scoring" in job.on_terminal("score")
     job.run("score")
-    assert len(exchange.requests) == 2
+    assert len(exchange.requests) == 3  # a page, and then two
     assert job.sql("SELECT * FROM outcomes") == [
         {"id": 1, "action": "skip", "outcome": "target", "entry_at": "2026-01-13T11:31:00Z", "entry_price": 100,
          "exit_at": "2026-01-14T12:30:00Z", "exit_price": 103, "pnl_pct": pytest.approx(2.5914, abs=1e-4),
@@ -91,6 +95,10 @@ def test_another_plan_needs_no_candles(job, exchange):
     job.run("score")
     results = "SELECT outcome, exit_price, targets_hit FROM outcomes"
     assert job.sql(results) == [{"outcome": "stop", "exit_price": 97, "targets_hit": 2}]
+    assert re.search(
+        r"exit +97 at 2026-01-13T13:09:00Z\ntargets hit +2 of 3\nresult +-3.39 ", job.run("show", 1).stdout
+    )
+    assert job.json("show", 1)["outcome"]["exit_price"] == 97
     job.set(VETO_EXITS="50,30,20", VETO_FEE_PCT=0, VETO_SLIPPAGE_PCT=0, VETO_SOURCES="okx")
     exchange.requests.clear()
     assert "shares of 50,30,20" in job.run("score").stdout
@@ -105,7 +113,7 @@ def test_a_later_close_changes_a_result_but_a_channels_edit_or_deletion_does_not
     job.run("score")
     job.post(1, "#BTC long, TP 101 102 103, SL 99.5", published_at=(T + 9) * 60)
     job.post(2, None, deleted=1, published_at=(T + 9) * 60)
-    job.sql("INSERT INTO follow_ups VALUES (3, ?, 'close', NULL, 1)", (T + 9) * 60)
+    job.post(4, "Close this trade now", reply_to=3, published_at=(T + 9) * 60)
     job.run("tick", "--drain")
     job.run("score")
     assert [
@@ -130,85 +138,29 @@ def test_a_result_of_the_released_version_stands_until_it_can_be_replayed(job, e
     assert job.values("SELECT outcome FROM outcomes") == ["target"]
 
 
-def trade_a_month(job, exchange, count, channel="plain"):
-    """Vetoed LONGs lose here, since this market keeps falling for a day and a half."""
-    exchange.list("BTCUSDT", wavy)
-    rows = []
-    for number in range(count):
-        minute, side = T + number * 43_200 // count, -1 if number % 3 == 0 else 1
-        price = wavy(minute)[0]
-        rows.append(LONG | {"direction": "long" if side > 0 else "short", "targets": price + side,
-                            "stoploss": price - side,
-                            "published_at": minute * 60, "channel": channel if number % 2 else "other"})  # fmt: skip
-    job.insert_all(rows)
+@pytest.mark.slow
+def test_first_target_outcomes_agree_with_another_backtester(job, data):
+    job.set(VETO_SOURCES="files", VETO_CANDLES_DIR=data / "history/candles", VETO_EXITS="first")
+    job.run("import", data / "history/signals.csv")
     job.run("tick", "--drain")
     job.run("score")
+    rows = job.sql("SELECT * FROM outcomes JOIN verdicts USING (id) WHERE channel = 'daviddtech'")
+    names = {"TARGET1": "target", "STOP_LOSS": "stop"}
+    with (data / "history/peer-outcomes-daviddtech.csv").open() as file:
+        theirs = {row["message_id"]: names.get(row["final_outcome"]) for row in csv.DictReader(file)}
+    both_closed = [row for row in rows if row["outcome"] in names.values() and theirs[row["message_id"]]]
+    differing = [row for row in both_closed if row["outcome"] != theirs[row["message_id"]]]
+    assert (len(both_closed), len(differing)) == (212, 5)
+    # The peer reuses the candles that it fetched for the day's last signal on a coin, and so misses an earlier exit.
+    for row in differing:
+        day = (row["symbol"], row["published_at"][:10])
+        assert any((o["symbol"], o["published_at"][:10]) == day and o["published_at"] > row["exit_at"] for o in rows)
 
 
-def test_the_report_agrees_with_sql_and_changes_no_setting(job, exchange):
-    assert "too few trades" in job.run("report", "-o", job.home / "empty.html").stdout
-    trade_a_month(job, exchange, 300)
-    settings = (job.home / ".env").read_text()
-    said = job.run("report").stdout
-    for label, where in (("every signal", "1"), ("followed only", "action = 'follow'"), ("vetoed", "action = 'skip'")):
-        (row,) = job.sql(
-            f"SELECT count(*) AS n, avg(pnl_pct > 0) AS won, sum(pnl_pct) AS total FROM outcomes WHERE {where}"
-        )
-        assert re.search(
-            rf"^{label} +{row['n']} +{row['won']:.0%} +{re.escape(format(row['total'], '+.2f'))}%", said, re.M
-        )
-    assert f"The vetoes {'saved' if row['total'] < 0 else 'cost'} {abs(row['total']):.2f} points" in said
-    assert all(
-        text in said for text in ("95% bootstrap", "knife_catching_long", "plain ", "chosen earlier", "sure_level")
-    )
-    assert (job.home / ".env").read_text() == settings
-    job.run("report", "-o", job.database, status=2)
-
-
-def test_later_results_cannot_change_the_chosen_thresholds(job, exchange):
-    def chosen():
-        said = job.run("report").stdout
-        return re.search(r"closed before (\S+)\.", said)[1], re.search(r"chosen earlier +(\S+ +\S+) +(.*)", said)
-
-    trade_a_month(job, exchange, 300)
-    split, before = chosen()
-    job.sql("UPDATE trades SET pnl_pct = -9 * pnl_pct WHERE exit_minute >= strftime('%s', ?) / 60", split)
-    _, after = chosen()
-    assert (after[1] == before[1], after[2] == before[2]) == (True, False)
-
-
-def test_the_rules_get_no_credit_for_what_any_veto_would_save(job, exchange):
-    trade_a_month(job, exchange, 300)
-    job.sql("UPDATE trades SET pnl_pct = -0.5")
-    assert "cannot be told from that" in job.run("report").stdout
-    job.sql("UPDATE trades SET pnl_pct = 1 WHERE seq IN (SELECT seq FROM verdicts WHERE action = 'follow')")
-    assert "did better than that" in job.run("report").stdout
-
-
-def test_few_trades_get_a_plain_sentence(job, exchange):
-    trade_a_month(job, exchange, 5)
-    said = job.run("report").stdout
-    assert (said.count("too few trades"), "bootstrap" in said) == (2, False)
-
-
-def test_the_page_opens_offline_in_a_real_browser_and_text_stays_text(job, exchange):
-    browser = provided("BROWSER")
-    from selenium import webdriver
-
-    channel = "<img src=x onerror=document.title=1>{{ 7*7 }}"
-    trade_a_month(job, exchange, 60, channel)
-    job.run("report", "-o", job.home / "report.html")
-    options = webdriver.ChromeOptions()
-    options.binary_location = browser
-    flags = "headless disable-gpu disable-quic disable-sync no-first-run"
-    flags += " disable-background-networking disable-component-update"
-    for flag in [*flags.split(), *(["no-sandbox"] if os.geteuid() == 0 else [])]:
-        options.add_argument(f"--{flag}")
-    options.set_capability("goog:loggingPrefs", {"browser": "ALL"})
-    with webdriver.Chrome(options, webdriver.ChromeService(shutil.which("chromedriver"))) as page:
-        page.get((job.home / "report.html").as_uri())
-        assert page.title.startswith("Do the vetoes pay?")
-        assert channel in page.execute_script("return document.body.innerText")
-        assert page.execute_script("return [...document.images].map(image => image.naturalWidth > 999)") == [True, True]
-        assert page.execute_script("return performance.getEntriesByType('resource').length") == 0
-        assert page.get_log("browser") == []
+@pytest.mark.slow
+def test_btc_was_under_the_short_threshold_on_two_days_in_three_of_2025(data):
+    first_day = (date(2025, 1, 1) - date(1970, 1, 1)).days
+    spans = [Span("BTCUSDT", day * 1440, (day + 1) * 1440) for day in range(first_day, first_day + 365)]
+    limits = Thresholds(Settings().min_avg_range_pct, Settings().min_momentum_pct)
+    ranges = [measure(day.candles, limits).avg_range_pct for day in Files(data / "history/candles").load(spans)]
+    assert sum(each < limits.min_avg_range_pct for each in ranges) == 251

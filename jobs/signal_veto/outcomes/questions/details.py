@@ -1,0 +1,58 @@
+"""The usual figures of a backtest, for those who want them."""
+
+from typing import get_args
+
+import numpy as np
+
+from signal_veto.domain.audit import SureLevel
+from signal_veto.outcomes.book import Book
+from signal_veto.outcomes.document import Row, Section, Table, Terms, rate, signed
+from signal_veto.outcomes.evidence import Evidence
+
+_FIGURES = ("trades", "won", "total", "mean", "profit factor", "Sharpe", "drawdown", "liquidated")
+_TERMS = {
+    "profit factor": "All gains divided by all losses. Above 1 is a profit.",
+    "Sharpe": "The mean result divided by how much results vary, per trade. Higher is steadier.",
+    "drawdown": "The largest fall of the running total, in points.",
+    "sure_level": "The audit's rating of unusual volume before the signal, set by the model or by the rules. "
+    "It never changes a verdict.",
+}
+
+
+def answer(evidence: Evidence) -> Section:
+    book, passed, vetoed = evidence.overall, evidence.overall.passed, evidence.overall.vetoed
+    groups = {
+        "every signal": book,
+        "passed": passed,
+        "vetoed SHORTs": vetoed.where(vetoed.short),
+        "vetoed LONGs": vetoed.where(~vetoed.short),
+    }
+    levels = np.array([each.scored.sure_level for each in passed.entries], dtype=object)
+    reviewed = np.array([each.scored.is_reviewed for each in passed.entries], dtype=bool)
+    by_level = {
+        f"{level} ({author})": passed.where((levels == level) & wrote)
+        for author, wrote in (("model", reviewed), ("rules", ~reviewed))
+        for level in get_args(SureLevel)
+    }
+    tables = [
+        Table((title, *_FIGURES), rows, per_line=4)
+        for title, each in (("signals", groups), ("passed, by sure_level", by_level))
+        if (rows := [_row(name, group) for name, group in each.items() if len(group)])
+    ]
+    return Section("More figures", [*tables, Terms(_TERMS)])
+
+
+def _row(name: str, book: Book) -> Row:
+    each = book.figures
+    cells = (
+        name,
+        f"{each.trades:,}",
+        rate(each.wins, each.trades),
+        signed(each.total, 1),
+        signed(each.mean),
+        "-" if each.profit_factor is None else f"{each.profit_factor:.2f}",
+        signed(each.sharpe),
+        f"{each.drawdown:,.1f}",
+        f"{each.liquidations:,}",
+    )
+    return Row(cells)
