@@ -161,8 +161,8 @@ def test_which_trades():
     signals = [long(1, 0, liquidated=True), long(2, 3), long(3, 0, momentum=-2.5), long(4, 3, momentum=-1.001)]
     assert [[list(row.values()) for row in table] for table in tables(trades.answer(evidence(signals)))] == [
         [["BTC LONG", "-3.00", "1", "2025-02-20", "c", "stop hit, liquidated at 50x"]],
-        [["BTC LONG", "-3.00", "3", "2025-02-22", "c", "momentum -2.50% < -1%"]],
-        [["BTC LONG", "+3.00", "4", "2025-02-23", "c", "momentum -1.001% < -1%"]],
+        [["BTC LONG", "-3.00", "3", "2025-02-22", "c", "momentum -2.50%, below -1%"]],
+        [["BTC LONG", "+3.00", "4", "2025-02-23", "c", "momentum -1.001%, below -1%"]],
     ]
 
 

@@ -96,6 +96,7 @@ def test_missing_files_are_listed(job):
     job.insert()
     job.insert(symbol="ETH")
     job.run("tick", status=1)
+    assert "Nothing has been replayed yet" in job.run("report").stdout
     job.run("score")
     listed = re.findall(r"^ +(\S+)\.zip$", job.run("report").stdout, re.M)
     assert listed == ["BTCUSDT-1m-2026-01-14", "ETHUSDT-1m-2026-01-12", "ETHUSDT-1m-2026-01-13"]

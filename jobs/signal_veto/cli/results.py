@@ -8,7 +8,6 @@ import textwrap
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
-from datetime import UTC, datetime
 from functools import partial
 from itertools import pairwise
 from pathlib import Path
@@ -132,7 +131,7 @@ def _sources(home: Home, settings: Settings, db: Database) -> list[Source]:
 def _moment(text: str, is_end: bool) -> float:
     """A day counts whole."""
     with suppress(ValueError):
-        return datetime.strptime(text.strip(), "%Y-%m-%d").replace(tzinfo=UTC).timestamp() + 86400 * is_end
+        return read_time(f"{text.strip()}T00:00Z").seconds + 86400 * is_end
     with suppress(ValueError):
         return read_time(text.strip()).seconds + is_end
     raise ArgumentTypeError(f"{quoted(text)} is not a day; write the year, month and day, such as 2026-01-13")

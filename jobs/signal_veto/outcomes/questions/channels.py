@@ -82,7 +82,7 @@ def _summary(cards: list[_Card]) -> str:
     paying, losing = ([card.name for card in cards if card.sign == sign] for sign in (1, -1))
     said = [f"Keep {_named(paying)}: the gain is more than luck explains." if paying else "No channel is shown to pay."]
     if losing:
-        said.append(f"Stop trading {_named(losing)}: the loss is more than luck explains.")
+        said.append(f"Do not trade {_named(losing)}: the loss is more than luck explains.")
     if unsure := len(cards) - len(paying) - len(losing):
         said.append(f"For {counted(unsure, 'channel')}, the results so far prove nothing either way.")
     return " ".join(said)

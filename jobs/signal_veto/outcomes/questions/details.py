@@ -6,7 +6,7 @@ import numpy as np
 
 from signal_veto.domain.audit import SureLevel
 from signal_veto.outcomes.book import Book
-from signal_veto.outcomes.document import Row, Section, Table, Terms, rate, signed
+from signal_veto.outcomes.document import Block, Row, Section, Table, Terms, Text, rate, signed
 from signal_veto.outcomes.evidence import Evidence
 
 _FIGURES = ("trades", "won", "total", "mean", "profit factor", "Sharpe", "drawdown", "liquidated")
@@ -30,16 +30,18 @@ def answer(evidence: Evidence) -> Section:
     levels = np.array([each.scored.sure_level for each in passed.entries], dtype=object)
     reviewed = np.array([each.scored.is_reviewed for each in passed.entries], dtype=bool)
     by_level = {
-        f"{level} ({author})": passed.where((levels == level) & wrote)
+        f"{level}, by the {author}": passed.where((levels == level) & wrote)
         for author, wrote in (("model", reviewed), ("rules", ~reviewed))
         for level in get_args(SureLevel)
     }
-    tables = [
-        Table((title, *_FIGURES), rows, per_line=4)
-        for title, each in (("signals", groups), ("passed, by sure_level", by_level))
-        if (rows := [_row(name, group) for name, group in each.items() if len(group)])
-    ]
-    return Section("More figures", [*tables, Terms(_TERMS)])
+    blocks: list[Block] = [_table("signals", groups)]
+    if len(passed):
+        blocks += [Text("The signals that passed, by sure_level", "subheading"), _table("sure_level", by_level)]
+    return Section("More figures", [*blocks, Terms(_TERMS)])
+
+
+def _table(title: str, groups: dict[str, Book]) -> Table:
+    return Table((title, *_FIGURES), [_row(name, book) for name, book in groups.items() if len(book)], per_line=4)
 
 
 def _row(name: str, book: Book) -> Row:

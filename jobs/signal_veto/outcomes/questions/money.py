@@ -19,7 +19,9 @@ _CURVE_STEPS = 600
 def answer(evidence: Evidence) -> Section:
     book = evidence.overall
     if not len(book):
-        return Section(TITLE, [Text(finding(book), "finding")])
+        is_unscored = evidence.signals and not any(each.course for each in evidence.signals)
+        said = "Nothing has been replayed yet: run `signal-veto score`." if is_unscored else finding(book)
+        return Section(TITLE, [Text(said, "finding")])
     groups = {"passed": book.passed, "vetoed": book.vetoed, "every signal": book}
     blocks: list[Block] = [
         Text(finding(book), "finding"),

@@ -94,6 +94,7 @@ def _on_rule(rule: Rule, evidence: Evidence) -> list[Block]:
     trial = try_thresholds(rule, governed, current, evidence.compared if channel else 1)
     blocks: list[Block] = [
         Text(rule.title, "subheading"),
+        Text(rule.meaning, "note"),
         Text(_advice(rule, trial, current), "answer"),
         Lines([rule.line(trial.best if trial and trial.is_proven else current, channel)]),
     ]
@@ -110,7 +111,7 @@ def _on_rule(rule: Rule, evidence: Evidence) -> list[Block]:
             ]
         else:
             blocks.append(Text("No single channel is shown to need another threshold."))
-    return [*blocks, Text(rule.meaning, "note"), *_bands(rule, book)]
+    return [*blocks, *_bands(rule, book)]
 
 
 def _advice(rule: Rule, trial: Trial | None, current: float) -> str:

@@ -31,7 +31,7 @@ def _extremes(title: str, book: Book, sign: int) -> list[Block]:
 def _row(each: Entry) -> Row:
     signal, trade, check = each.scored.signal, each.trades[0], each.check
     if check.fails:
-        reason = f"{'range' if signal.side < 0 else 'momentum'} {check.shown}% < {plain(check.threshold)}%"
+        reason = f"{'range' if signal.side < 0 else 'momentum'} {check.shown}%, below {plain(check.threshold)}%"
     else:
         reason = _ENDINGS[trade.outcome] + (f", liquidated at {plain(signal.leverage or 1)}x" * trade.liquidated)
     coin = f"{pair_of(signal.symbol).removesuffix('/USDT')} {signal.direction.upper()}"
