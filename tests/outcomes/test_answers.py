@@ -155,6 +155,8 @@ def test_a_threshold_changes_only_for_a_gain_that_lasts_and_its_line_works(wins,
 def test_a_channels_own_threshold_is_changed_by_the_channel_command():
     section = thresholds.answer(evidence(momentum_trades(lambda day, momentum: True), min_momentum_pct=2))
     assert lines(section)[1:] == ["VETO_MIN_MOMENTUM_PCT=-1", "signal-veto channel c --min-momentum-pct=-100"]
+    alone = thresholds.answer(evidence(momentum_trades(lambda day, momentum: True), scope="c"))
+    assert lines(alone) == ["signal-veto channel c --min-momentum-pct=-100"]
 
 
 def test_which_trades():

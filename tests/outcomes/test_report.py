@@ -57,7 +57,6 @@ def test_one_channel_and_a_period(job, exchange):
     said = job.run("report", "--channel", "synthetic-a", "--since", "2026-01-15", "--until", "2026-01-19").stdout
     assert said.startswith("Synthetic signals")
     assert ("Signals: 3 from synthetic-a, 2026-01-15 to 2026-01-19" in said, "synthetic-b" in said) == (True, False)
-    assert "signal-veto channel synthetic-a --min-momentum-pct=-1\n" in said
     assert "Did you mean synthetic-a?" in job.run("report", "--channel", "Synthetic-a", status=1).stderr
     assert "such as 2026-01-13" in job.run("report", "--since", "01/02/2026", status=2).stderr
 

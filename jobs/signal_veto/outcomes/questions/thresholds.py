@@ -96,8 +96,11 @@ def _on_rule(rule: Rule, evidence: Evidence) -> list[Block]:
         Text(rule.title, "subheading"),
         Text(rule.meaning, "note"),
         Text(_advice(rule, trial, current), "answer"),
-        Lines([rule.line(trial.best if trial and trial.is_proven else current, channel)]),
     ]
+    if trial and trial.is_proven:
+        blocks.append(Lines([rule.line(trial.best, channel)]))
+    elif not channel:  # a channel's line would pin it to what it now only inherits
+        blocks.append(Lines([rule.line(current, None)]))
     if not channel:
         lines = []
         for name, every in evidence.by_channel.items():
