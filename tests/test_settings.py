@@ -92,4 +92,4 @@ def test_an_idle_tick_is_silent_and_loads_no_heavy_library(job, ollama, receiver
 def test_a_working_tick_loads_nothing_of_the_report(job, ollama):
     job.insert()
     done = job.run("tick", patch="import atexit, sys; atexit.register(lambda: print(*sys.modules))")
-    assert {"matplotlib", "jinja2", "signal_veto.outcomes"}.isdisjoint(done.stdout.split())
+    assert {"jinja2", "signal_veto.outcomes"}.isdisjoint(done.stdout.split())

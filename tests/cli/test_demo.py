@@ -22,10 +22,16 @@ def test_the_demo_shows_every_kind_of_result_and_leaves_a_real_home_alone(tmp_pa
         "sleeping_coin_short",
         "knife_catching_long",
         "\nfollow",
-        "\nerror",
+        "\nactionable",
+        "duplicate: ",
+        "stop_hit: ",
+        "cancelled: ",
+        "\nrefused",
         "sqlite3",
     ):
         assert text in said
+    assert re.search(r"synthetic-sharp +pays", said)
+    assert re.search(r"synthetic-hype +loses", said)
     assert "Synthetic signals" in Path(re.search(r"browser: (.*)", said)[1]).read_text()
     assert job.statuses() == exchange.requests == receiver.requests == []
     assert "not empty" in job.run("demo", status=2).stderr
@@ -33,4 +39,4 @@ def test_the_demo_shows_every_kind_of_result_and_leaves_a_real_home_alone(tmp_pa
 
 def test_the_demo_uses_ollama_when_it_is_there(tmp_path):
     with Ollama() as ollama:
-        assert demo(tmp_path, OLLAMA_HOST=ollama.url).count("accepted; this audit is by gpt-oss:20b") == 3
+        assert demo(tmp_path, OLLAMA_HOST=ollama.url).count("accepted; this audit is by gpt-oss:20b") == 6

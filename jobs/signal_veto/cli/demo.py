@@ -1,4 +1,4 @@
-"""`demo`: a real tick over synthetic signals and candles, in a home of its own."""
+"""`demo`: a real tick over synthetic posts and candles, in a home of its own."""
 
 import os
 import shlex
@@ -8,17 +8,19 @@ from argparse import Namespace
 from pathlib import Path
 
 from signal_veto.cli.output import heading, say, table
-from signal_veto.cli.results import make_report, score_all
-from signal_veto.cli.synthetic import make_market
+from signal_veto.cli.results import make_report, print_blocks, score_all
+from signal_veto.cli.synthetic import live_posts, make_history
 from signal_veto.domain.outage import Outage
 from signal_veto.domain.times import minute_of
+from signal_veto.domain.verdict import WHY_WITHDRAWN
 from signal_veto.errors import Failure, UsageError
 from signal_veto.home import Home
 from signal_veto.journal import Journal
+from signal_veto.outcomes.document import Table
 from signal_veto.review.model import Model
 from signal_veto.settings import Settings, load_settings
-from signal_veto.store import health, inbox
-from signal_veto.store.database import Database, open_database
+from signal_veto.store import health, posts, verdicts
+from signal_veto.store.database import Database, open_database, transaction
 from signal_veto.tick import run_tick
 
 
@@ -28,29 +30,33 @@ def demo(args: Namespace) -> int:
     if home.folder.exists() and any(home.folder.iterdir()):
         raise UsageError(f"the demo needs a home of its own, and {home.folder} is not empty; leave out --home")
     home.create().env_file.write_text("VETO_SOURCES=files\nVETO_CANDLES_DIR=candles\nVETO_MODEL=none\n")
-    say("These signals, coins and candles are synthetic. The tick that judges them is the real one.", "bold")
+    say("These posts, coins and candles are synthetic. The tick that judges them is the real one.", "bold")
     settings = _settings(home)
 
-    live, old = make_market(home.folder / "candles", minute_of(time.time()))
+    history, live = make_history(home.folder / "candles", minute_of(time.time())), live_posts()
     page = home.folder / "report.html"
     with open_database(home) as db:
-        inbox.insert(db, live + old)
+        with transaction(db):
+            stored = [posts.add(db, post) for post in live + history]
         notes: list[str] = []
         run_tick(home, settings, Journal(home, show=notes.append), drain=True)
         if health.oldest_waiting(db):
             raise Failure(f"the tick did not finish: {' '.join(notes)}")
-        for row_id in range(1, len(live) + 1):
-            _print_row(db, row_id)
+        for post in filter(None, stored[: len(live)]):
+            _print_post(db, post.id)
         score_all(home, settings, db)
-        finding = make_report(settings, db, page, synthetic=True).finding
+        report = make_report(settings, db, page)
 
+    scorecard = report.sections[1]
+    heading(f"{scorecard.title} From {len(history)} older posts")
+    print_blocks(
+        block for block in scorecard.blocks if isinstance(block, Table) or getattr(block, "role", "") == "answer"
+    )
     heading("Look further")
-    query = "SELECT id, symbol, action, description FROM verdicts WHERE id <= 4"
+    query = "SELECT key, pair, direction, current_stop, safe_leverage FROM actionable"
     say(f"  sqlite3 -header -column {shlex.quote(str(home.database))} '{query}'")
-    say(f"  {home.command('show 1')}")
-    heading(f"A report on {len(old)} older synthetic signals")
-    say(finding)
-    say(f"Open it in a browser: {page}")
+    say(f"  {home.command('status')}")
+    say(f"  The whole report, for a browser: {page}")
     return 0
 
 
@@ -71,12 +77,19 @@ def _settings(home: Home) -> Settings:
     return settings
 
 
-def _print_row(db: Database, row_id: int) -> None:
-    row = health.inbox_row(db, row_id) or {}
-    heading(f"{row_id}. {row['symbol']} {row['direction'].upper()}, targets {row['targets']}, stop {row['stoploss']}")
-    lines = [(row["status"], row["error"])]
-    for verdict in health.history(db, row_id):
-        lines = [(verdict.audit.action, verdict.audit.description)]
-        if verdict.audit.review != "off":
-            lines.append(("review", f"{verdict.audit.review}; this audit is by {verdict.audit.author}"))
+def _print_post(db: Database, post_id: int) -> None:
+    post = db.execute("SELECT * FROM posts WHERE id = ?", [post_id]).fetchone()
+    heading(f"{post['channel']} {'replies' if post['reply_to'] else 'posts'}: {post['text']}")
+    if post["reading"] != "signal":
+        table([(post["reading"], post["error"] or "It takes back the signal that it answers.")])
+        return
+    (verdict,) = verdicts.select(db, "signal_id = ?", post["signal_id"])
+    audit = verdict.audit
+    lines = [(str(audit.action), audit.description)]
+    if verdict.blocked:
+        lines.append(("blocked", f"{verdict.blocked}: {WHY_WITHDRAWN[verdict.blocked]}. No bot gets it."))
+    elif audit.action == "follow":
+        lines.append(("actionable", f"A bot may enter it now, at {verdict.safe_leverage}x leverage at most."))
+    if audit.review != "off":
+        lines.append(("review", f"{audit.review}; this audit is by {audit.author}"))
     table(lines)

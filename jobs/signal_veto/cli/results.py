@@ -96,7 +96,7 @@ def report(args: Namespace) -> int:
         _paragraph(f"{name}: {fact}", "dim")
     for section in made.sections:
         heading(section.title)
-        _print(section.blocks)
+        print_blocks(section.blocks)
     if page:
         say()
         say(f"Wrote {page}")
@@ -109,7 +109,6 @@ def make_report(
     page: Path | None,
     scope: Scope = _EVERYTHING,
     sources: Sequence[Source] = (),
-    synthetic: bool = False,
 ) -> Report:
     thresholds = Thresholds(settings.min_avg_range_pct, settings.min_momentum_pct)
     made = build_report(Evidence.gather(db, scope, _plan(settings), thresholds, sources))
@@ -137,7 +136,7 @@ def _moment(text: str, is_end: bool) -> float:
     raise ArgumentTypeError(f"{quoted(text)} is not a day; write the year, month and day, such as 2026-01-13")
 
 
-def _print(blocks: Iterable[Block]) -> None:
+def print_blocks(blocks: Iterable[Block]) -> None:
     for before, block in pairwise([None, *blocks]):
         if isinstance(before, Table) or isinstance(block, Table) or getattr(block, "role", None) == "subheading":
             say()
@@ -153,7 +152,7 @@ def _print(blocks: Iterable[Block]) -> None:
             case Table():
                 _print_table(block)
             case Folded(_, inner, is_in_terminal=True):
-                _print(inner)
+                print_blocks(inner)
 
 
 def _print_table(block: Table) -> None:
