@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import requests
@@ -22,6 +22,7 @@ class Reply:
     status: int
     headers: Mapping[str, str]
     body: bytes
+    received_at: float = field(default_factory=time.time)
 
 
 class Web:

@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 
 from signal_veto.domain.draft import Draft
 from signal_veto.domain.signal import BadSignal
+from signal_veto.domain.symbols import spellings
 from signal_veto.store.inbox import COLUMNS
 from support.job import LONG, PAST, T, iso
 
@@ -35,6 +36,16 @@ def test_spellings_of_one_symbol(typed):
 )  # fmt: skip
 def test_coins_and_quotes_are_told_apart(typed, symbol):
     assert read(symbol=typed).symbol == symbol
+
+
+@pytest.mark.parametrize(
+    "names",
+    ["BTCUSDT", "1INCHUSDT", "API3USDT", "ETHUSDC", "NEIROETH NEIROETHUSDT", "BTCUSD BTCUSDT BTCUSDUSDT",
+     "BNBUSD BNBUSDT BNBUSDUSDT", "OPBTCUSDT OPBTC", "1000SHIBUSDT SHIB1000USDT", "SHIB1000USDT 1000SHIBUSDT",
+     "1MBABYDOGEUSDT 1000000BABYDOGEUSDT", "1000000MOGUSDT 1MMOGUSDT"],
+)  # fmt: skip
+def test_the_other_names_of_a_symbol_keep_its_scale(names):
+    assert spellings(names.split()[0]) == tuple(names.split())
 
 
 def test_directions_in_any_case():

@@ -4,9 +4,11 @@ import os
 import resource
 import shutil
 import signal
+import sqlite3
 import subprocess
 import threading
 import time
+from contextlib import closing
 from itertools import count
 
 import pytest
@@ -258,6 +260,24 @@ def test_a_held_write_lock_gets_a_message_and_loses_nothing(job):
         assert "holds its write lock" in job.run("tick", status=1).stderr
     job.run("tick")
     assert_settled(job, 1)
+
+
+def test_a_feeder_that_keeps_the_write_lock_during_an_outage_gets_no_row_blamed(job, exchange):
+    job.set(VETO_SOURCES="binance")
+    job.insert()
+    job.sql("UPDATE inbox SET batch_limit = 1, attempts = 4")  # one more death would be its last
+    impatient = "from signal_veto.store import database; database.BUSY_SECONDS = 0.1"
+    with closing(sqlite3.connect(job.database, isolation_level=None, check_same_thread=False)) as feeder:
+        exchange.faults["binance"] = lambda _: feeder.execute("BEGIN IMMEDIATE") and Response({}, 502)
+        for _ in range(2):
+            job.run("tick", status=1, patch=impatient)
+            feeder.execute("COMMIT")
+            assert job.statuses() == ["processing"]  # it could not even be given back
+    exchange.faults.clear()
+    job.run("tick")
+    assert_settled(job, 1)
+    assert "write lock" in (log := (job.home / "state/tick.log").read_text())
+    assert "died" not in log
 
 
 def test_writes_that_fail_get_a_message_and_lose_nothing(job):

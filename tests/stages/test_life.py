@@ -58,6 +58,7 @@ def test_a_follow_is_watched_with_one_request_a_minute_for_each_symbol(job, exch
 
 
 def test_an_unseen_price_blocks_until_it_is_seen_again(job, exchange):
+    job.set(VETO_SOURCES="binance")  # or another would stand in
     job.insert_all([LONG])
     job.run("tick")
     job.pass_time(301)  # cron has stopped

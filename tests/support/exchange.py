@@ -3,6 +3,7 @@
 import csv
 import io
 import math
+import threading
 import time
 import zipfile
 from collections import defaultdict, deque
@@ -17,7 +18,7 @@ _SOURCES = {
     "/v5/market/kline": "bybit",
     "/api/v5/market/history-candles": "okx",
 }
-_RATE_LIMITS = {"binance": (3000, 60), "binance-futures": (240, 60), "bybit": (600, 5), "okx": (20, 2)}
+_RATE_LIMITS = {"binance": (6000, 60), "binance-futures": (2400, 60), "bybit": (600, 5), "okx": (20, 2)}  # in weight
 
 
 def steady(price=100.0, range_pct=0.2):
@@ -56,9 +57,25 @@ def source_of(request):
     return _SOURCES[request.path]
 
 
+def weight_of(request):
+    if source_of(request) == "binance-futures":
+        limit = int(request.query.get("limit", 500))
+        return 1 if limit < 100 else 2 if limit < 500 else 5 if limit <= 1000 else 10
+    return 2 if source_of(request) == "binance" else 1
+
+
+def _on_the_servers_clock(handler):
+    class Handler(handler):
+        def date_time_string(self, timestamp=None):
+            return super().date_time_string(self.server.clock())
+
+    return Handler
+
+
 class Exchange(Server):
     def __init__(self, rate_limited=True):
         super().__init__()
+        self.RequestHandlerClass = _on_the_servers_clock(self.RequestHandlerClass)
         self.series = {}
         self.faults = {}  # by source: a Response, or a function from the request to one or to None
         self.delay = 0
@@ -67,6 +84,7 @@ class Exchange(Server):
         self.clock = time.time
         self.throttled = 0
         self._arrivals = defaultdict(deque) if rate_limited else None
+        self._counting = threading.Lock()
         self.binance_row = lru_cache(maxsize=None)(_binance_row)
 
     def list(self, symbol, series, on=MARKETS):
@@ -75,22 +93,28 @@ class Exchange(Server):
     def asked(self, source):
         return sum(source_of(request) == source for request in self.requests)
 
+    def forget_requests(self):
+        self.requests.clear()
+        self._arrivals.clear()
+
     def respond(self, request):
         source = source_of(request)
         time.sleep(self.delay)
         fault = self.faults.get(source)
-        if response := (fault(request) if callable(fault) else fault) or self._over_limit(source):
+        if response := (fault(request) if callable(fault) else fault) or self._over_limit(request):
             return response
         if source.startswith("binance"):
             return self._binance(source, request.query)
         return self._bybit(request.query) if source == "bybit" else self._okx(request.query)
 
-    def _over_limit(self, source):
+    def _over_limit(self, request):
         if self._arrivals is None:
             return None
-        (allowed, seconds), arrivals = _RATE_LIMITS[source], self._arrivals[source]
-        arrivals.append(time.monotonic())
-        if len(arrivals) > allowed and arrivals[-1] - arrivals[-allowed - 1] < seconds:
+        (allowed, seconds), arrivals = _RATE_LIMITS[source_of(request)], self._arrivals[source_of(request)]
+        with self._counting:
+            arrivals.extend([time.monotonic()] * weight_of(request))
+            is_over = len(arrivals) > allowed and arrivals[-1] - arrivals[-allowed - 1] < seconds
+        if is_over:
             self.throttled += 1
             return Response({"code": -1003, "msg": "Too many requests"}, 429, {"Retry-After": seconds})
         return None

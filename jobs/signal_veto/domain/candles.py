@@ -6,10 +6,16 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from signal_veto.domain.text import counted
+
 WINDOW_MINUTES = 1440
 QUARTERS = 32
 FINAL_AFTER_MINUTES = 5
 """How long an exchange may take to publish a closed minute."""
+
+QUIET_MINUTES = 15
+"""How long flat candles without volume still count as a price. A delisted contract serves them for ever."""
+DEAD_MINUTES = 60
 
 _MAX_MISSING = WINDOW_MINUTES * 5 // 100
 
@@ -53,6 +59,8 @@ class Candles:
     def merged(cls, runs: Iterable["Candles"]) -> "Candles":
         """Where runs overlap, the first wins."""
         table = np.concatenate([np.empty((6, 0)), *(run.table for run in runs)], axis=1)
+        if (table[0, 1:] > table[0, :-1]).all():
+            return cls(table)
         return cls(table.take(np.unique(table[0], return_index=True)[1], axis=1))
 
     def __len__(self) -> int:
@@ -73,6 +81,22 @@ class Candles:
     def possible(self) -> Array:
         """For each candle, whether its prices could be real."""
         return (self.table[1:5].min(axis=0) > 0) & (self.highs >= self.lows)  # type: ignore[no-any-return]
+
+    def traded(self) -> Array:
+        """For each candle, whether anything happened in it."""
+        return (self.volumes > 0) | (self.highs > self.lows)
+
+    @property
+    def end(self) -> int:
+        """The minute after the newest candle, or 0."""
+        return int(self.table[0, -1]) + 1 if len(self) else 0
+
+    def known_until(self, quiet_minutes: int = QUIET_MINUTES) -> int:
+        """The first minute for which these candles do not tell the price, or 0."""
+        if len(self) and self.table[5, -1] > 0:
+            return self.end
+        traded = self.minutes[self.traded()]
+        return min(self.end, int(traded[-1]) + 1 + quiet_minutes) if len(traded) else 0
 
     def quarters(self, end: int) -> "Candles":
         """The last 32 UTC quarter hours that had closed by the minute `end`."""
@@ -97,6 +121,17 @@ def why_unusable(window: Candles, end: int) -> str | None:
         return "has no candle in the last five minutes before the signal"
     if not window.possible().all():
         return "has an impossible candle in those 24 hours"
+    if window.known_until(DEAD_MINUTES - 1) < window.end:
+        return "has no trade in the last hour before the signal, so it may have delisted it"
+    return None
+
+
+def why_stale(window: Candles, end: int) -> str | None:
+    """Why a usable window may not end on the true price."""
+    if window.end < end:
+        return f"lacks its last {counted(end - window.end, 'minute')}"
+    if window.known_until(QUIET_MINUTES - 1) < end:
+        return f"has no trade in its last {QUIET_MINUTES} minutes"
     return None
 
 

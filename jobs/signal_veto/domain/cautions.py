@@ -8,6 +8,8 @@ from signal_veto.domain.text import plain, quoted
 def warnings_for(draft: Draft, signal: Signal, last_close: float, twin_id: int | None) -> list[str]:
     """`twin_id` is another signal on this symbol that is fresh at the same time."""
     warnings = []
+    if signal.symbol != draft.symbol:
+        warnings.append(f"The symbol {draft.symbol} was found as {signal.symbol}, and is judged as that.")
     if draft.leverage and not signal.leverage:
         warnings.append(f"The leverage {quoted(draft.leverage)} cannot be read; write it as 25, x25 or 5-10x.")
     for name, given, price in (("stop", draft.stoploss, signal.stoploss), ("target", draft.targets, signal.targets[0])):

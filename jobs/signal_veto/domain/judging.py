@@ -1,7 +1,7 @@
 """Judging a signal on its window: the rules decide, and write the audit."""
 
 from signal_veto.domain.audit import Audit
-from signal_veto.domain.candles import WINDOW_MINUTES, Candles, is_sparse
+from signal_veto.domain.candles import WINDOW_MINUTES, Candles, is_sparse, why_stale
 from signal_veto.domain.metrics import measure
 from signal_veto.domain.rules import Thresholds, checks
 from signal_veto.domain.signal import Signal
@@ -24,7 +24,7 @@ def write_audit(signal: Signal, window: Candles, thresholds: Thresholds) -> Audi
     check = both[signal.direction]
     quarters = window.quarters(end)
     traces = volume_traces(quarters, end)
-    doubt = why_doubtful(window, quarters)
+    doubt = why_doubtful(window, quarters, end)
     confidence = "not_reliable" if doubt else "reliable"
     return Audit.model_validate({
         "action": check.action,
@@ -60,11 +60,13 @@ def write_audit(signal: Signal, window: Candles, thresholds: Thresholds) -> Audi
     })  # fmt: skip
 
 
-def why_doubtful(window: Candles, quarters: Candles) -> str | None:
+def why_doubtful(window: Candles, quarters: Candles, end: int) -> str | None:
     if is_sparse(len(window)):
         return f"only {len(window)} of {WINDOW_MINUTES} candles exist"
     if not quarters.volumes.any():
         return "there is no volume in the last 8 hours"
+    if stale := why_stale(window, end):
+        return f"the window {stale}"
     if any((ends > window.highs).any() or (ends < window.lows).any() for ends in (window.opens, window.closes)):
         return "a candle opens or closes outside its own range"
     return None

@@ -13,6 +13,7 @@ _SYMBOL = re.compile(
         (?::USD[TC] | \.P | [-_\s](?:PERP|SWAP) | (?<=USDT)PERP)?""",
     re.VERBOSE,
 )
+_MULTIPLIED = re.compile(r"(?P<before>10{3,}|1M(?=[A-Z]{3}))?(?P<coin>\D.*?)(?P<after>10{3,})?(?P<quote>USD[TC])")
 
 
 @lru_cache(maxsize=1024)
@@ -28,6 +29,25 @@ def read_symbol(text: str) -> str:
         base.endswith(known) and len(base) - len(known) >= (1 if known in ("USDT", "USDC") else 3) for known in QUOTES
     )
     return base if is_pair else base + "USDT"
+
+
+@lru_cache(maxsize=1024)
+def spellings(symbol: str) -> tuple[str, ...]:
+    """The symbol, and then the other names that it may be listed under. Only the markets can tell which is meant."""
+    coin, quote = split_symbol(symbol)
+    others = []
+    if symbol.endswith("USD"):
+        others.append(symbol + "T")  # BTC/USD
+    if quote and quote not in ("USDT", "USDC"):
+        others.append(symbol + "USDT")  # NEIROETH is a coin
+    if quote == "USDT" and re.fullmatch(r"\w\w?(BTC|ETH|BNB|EUR|TRY)", coin):
+        others.append(coin)  # OPBTC is a pair
+    if (match := _MULTIPLIED.fullmatch(symbol)) and (times := match["before"] or match["after"]):
+        # The multiplier is only ever moved, so that the scale stays the same.
+        times, coin = times.replace("1M", "1000000"), match["coin"]
+        names = [times + coin, "1M" + coin if times == "1000000" else coin + times]
+        others += [name + quote for name in names]
+    return tuple(dict.fromkeys([symbol, *others]))
 
 
 def split_symbol(symbol: str) -> tuple[str, str]:

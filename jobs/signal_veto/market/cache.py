@@ -1,24 +1,36 @@
-"""Closed candles, kept by day in a file that is safe to delete. Any trouble with it is only a miss."""
+"""Candles kept in a file that is safe to delete. Any trouble with it is only a miss."""
 
 import sqlite3
+import threading
 import time
-import zlib
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
 from signal_veto.domain.candles import Candles
 
-MAX_DAYS = 1500  # of one symbol on one source: 70 kB each
-UNLISTED_SECONDS = 240  # shorter than the five minutes that a new listing gets to appear
+MAX_DAYS = 5000  # of one symbol on one source: 70 kB each
+ABSENT_SECONDS = 240  # shorter than the five minutes that a new listing gets to appear
 
 _SCHEMA = """
-    PRAGMA synchronous = OFF;
-    CREATE TABLE IF NOT EXISTS days (series TEXT, day INTEGER, checksum INTEGER, candles BLOB, UNIQUE (series, day));
-    CREATE TABLE IF NOT EXISTS unlisted (series TEXT PRIMARY KEY, seen REAL);
+    PRAGMA page_size = 8192;
+    PRAGMA secure_delete = OFF;
+    DROP TABLE IF EXISTS days;  -- it was not synced, and could hold a candle that was still open
+    CREATE TABLE IF NOT EXISTS closed (series TEXT, day INTEGER, candles BLOB, UNIQUE (series, day));
+    CREATE TABLE IF NOT EXISTS open (series TEXT PRIMARY KEY, until REAL, clock_ahead REAL, candle BLOB);
+    CREATE TABLE IF NOT EXISTS absent (name TEXT PRIMARY KEY, seen REAL);
 """
+_ONE_THREAD = threading.Lock()  # SQLite would have them sleep and try again
+
+
+class OpenCandle(NamedTuple):
+    """The newest price seen. It serves for the rest of its minute."""
+
+    candle: Candles
+    clock_ahead: float
 
 
 class Cache:
@@ -27,80 +39,74 @@ class Cache:
     def __init__(self, path: Path) -> None:
         self._path = path
 
-    def read(self, days: Mapping[str, Iterable[int]]) -> tuple[dict[str, Candles], set[str]]:
-        """The candles of these days for each series, and the series that were lately found unlisted."""
+    def read(self, days: Mapping[str, Iterable[int]]) -> dict[str, Candles]:
+        """The closed candles of these days, for each series."""
         found: dict[str, list[Candles]] = {series: [] for series in days}
-        unlisted: set[str] = set()
-        with self._connect() as db:
-            recent = db.execute("SELECT series FROM unlisted WHERE seen > ?", [time.time() - UNLISTED_SECONDS])
-            unlisted = {row[0] for row in recent}
+        with suppress(sqlite3.Error), self._connect() as db:
             for series, wanted in days.items():
-                for day in wanted:
-                    found[series] += _read_day(db, series, day)
-        return {series: Candles.merged(runs) for series, runs in found.items()}, unlisted
+                found[series] = [run for day in sorted(wanted) for run in _read_day(db, series, day)]
+        return {series: Candles.merged(runs) for series, runs in found.items()}
 
-    def write(self, closed: Mapping[str, Candles], unlisted: Iterable[str]) -> None:
-        with self._connect() as db, db:
+    def read_recent(self) -> tuple[dict[str, OpenCandle], set[str]]:
+        """The open candle of each series that has one, and the series and archive files lately found not to exist."""
+        now = time.time()
+        with suppress(sqlite3.Error), self._connect() as db:
+            still_open = db.execute("SELECT * FROM open WHERE until - ? BETWEEN 0 AND 60", [now])
+            absent = db.execute("SELECT name FROM absent WHERE ? - seen BETWEEN 0 AND ?", [now, ABSENT_SECONDS])
+            return (
+                {series: OpenCandle(_candles(blob), ahead) for series, _, ahead, blob in still_open},
+                {name for (name,) in absent},
+            )
+        return {}, set()
+
+    def write(self, closed: Mapping[str, Candles], still_open: Mapping[str, OpenCandle], absent: Iterable[str]) -> None:
+        with suppress(sqlite3.Error), self._connect() as db, db:
+            now = time.time()
             db.execute("BEGIN IMMEDIATE")
             for series, candles in closed.items():
-                for day in np.unique(candles.minutes // 1440).astype(int).tolist():
-                    added = candles.between(day * 1440, (day + 1) * 1440)
-                    blob = Candles.merged([added, *_read_day(db, series, day)]).table.tobytes()
-                    db.execute(
-                        "REPLACE INTO days VALUES (?, ?, ?, ?)",
-                        [series, day, _checksum(series, day, blob), blob],
-                    )
+                _add(db, series, candles)
             db.execute(
-                "DELETE FROM days WHERE rowid IN (SELECT rowid FROM days INDEXED BY sqlite_autoindex_days_1 "
-                "ORDER BY rowid DESC LIMIT -1 OFFSET ?)",
+                """DELETE FROM closed WHERE rowid IN (
+                       SELECT rowid FROM closed ORDER BY rowid LIMIT max(0, (SELECT count(*) FROM closed) - ?))""",
                 [MAX_DAYS],
             )
-            db.execute("DELETE FROM unlisted WHERE seen < ?", [time.time() - UNLISTED_SECONDS])
-            db.executemany("REPLACE INTO unlisted VALUES (?, ?)", [(series, time.time()) for series in unlisted])
+            db.execute("DELETE FROM open WHERE until < ?", [now])
+            for series, (candle, ahead) in still_open.items():
+                values = [series, candle.end * 60 + ahead, ahead, candle.table.tobytes()]
+                db.execute("REPLACE INTO open VALUES (?, ?, ?, ?)", values)
+            db.execute("DELETE FROM absent WHERE seen < ?", [now - ABSENT_SECONDS])
+            db.executemany("REPLACE INTO absent VALUES (?, ?)", [(name, now) for name in absent])
 
     def forget_unlisted(self) -> None:
-        with self._connect() as db:
-            db.execute("DELETE FROM unlisted")
+        """And the newest prices: all that is true only for a while."""
+        with suppress(sqlite3.Error), self._connect() as db:
+            db.executescript("DELETE FROM absent; DELETE FROM open")
 
     @contextmanager
     def _connect(self) -> Iterator[sqlite3.Connection]:
         # Opened for each use, so that the file can be deleted while a tick runs.
         try:
-            db = self._open(self._path)
-        except sqlite3.Error as error:
-            self._drop_if_damaged(error)
-            db = self._open(":memory:")
-        try:
-            with closing(db):
+            with _ONE_THREAD, closing(sqlite3.connect(self._path, timeout=0.25, isolation_level=None)) as db:
+                db.executescript(_SCHEMA)
                 yield db
         except sqlite3.Error as error:
-            self._drop_if_damaged(error)
-
-    @staticmethod
-    def _open(path: Path | str) -> sqlite3.Connection:
-        db = sqlite3.connect(path, timeout=0.1, isolation_level=None)
-        try:
-            db.executescript(_SCHEMA)
-        except sqlite3.Error:
-            db.close()
+            if getattr(error, "sqlite_errorname", "").startswith(("SQLITE_NOTADB", "SQLITE_CORRUPT")):
+                with suppress(OSError):
+                    self._path.unlink()
             raise
-        return db
 
-    def _drop_if_damaged(self, error: sqlite3.Error) -> None:
-        if getattr(error, "sqlite_errorname", "").startswith(("SQLITE_NOTADB", "SQLITE_CORRUPT")):
-            with suppress(OSError):
-                self._path.unlink()
+
+def _add(db: sqlite3.Connection, series: str, candles: Candles) -> None:
+    candles = candles.where(candles.possible())
+    for day in np.unique(candles.minutes // 1440).astype(int).tolist():
+        whole = Candles.merged([candles.between(day * 1440, (day + 1) * 1440), *_read_day(db, series, day)])
+        db.execute("REPLACE INTO closed VALUES (?, ?, ?)", [series, day, whole.table.tobytes()])
 
 
 def _read_day(db: sqlite3.Connection, series: str, day: int) -> list[Candles]:
-    rows = db.execute("SELECT checksum, candles FROM days WHERE series = ? AND day = ?", [series, day])
-    return [
-        Candles(np.frombuffer(blob).reshape(6, -1))
-        for checksum, blob in rows
-        if isinstance(blob, bytes) and checksum == _checksum(series, day, blob)
-    ]
+    rows = db.execute("SELECT candles FROM closed WHERE series = ? AND day = ?", [series, day])
+    return [_candles(blob) for (blob,) in rows]
 
 
-def _checksum(series: str, day: int, blob: bytes) -> int:
-    """The file is written without fsync, so a power cut may leave wrong bytes in it."""
-    return zlib.crc32(blob, zlib.crc32(f"{series} {day}".encode()))
+def _candles(blob: bytes) -> Candles:
+    return Candles(np.frombuffer(blob).reshape(6, -1))

@@ -13,12 +13,15 @@ class Exchange:
     market: str
     path: str
     page_size: int
-    rate_limit: tuple[int, int]  # requests, in so many seconds
+    rate_limit: tuple[int, int]  # weight, in so many seconds
     query: Callable[[str, int, int], dict[str, str | int]]  # symbol, and the first and last open time in ms
     rows: Callable[[Any], Any]
     error: Callable[[Any], tuple[str, str]]  # code and message; the code is "0" on success
     unlisted: str  # a pattern for "code message"
     throttled: str = "-1003"
+    weight: Callable[[int], int] = lambda limit: 1  # of a request for so many candles
+    forbidden_seconds: int = 60  # how long to keep away after a 403
+    archive_folder: str | None = None
     volume_column: int = 5
     closed_flag_column: int | None = None
     usdt_only: bool = False
@@ -29,7 +32,9 @@ _BINANCE = Exchange(
     market="spot",
     path="/api/v3/klines",
     page_size=1000,
-    rate_limit=(3000, 60),
+    rate_limit=(6000, 60),
+    weight=lambda limit: 2,
+    archive_folder="spot",
     query=lambda symbol, first, last: {
         "symbol": symbol,
         "interval": "1m",
@@ -60,6 +65,7 @@ def _bybit(market: str, category: str) -> Exchange:
         error=lambda body: (str(body["retCode"]), body["retMsg"]),
         unlisted=r"10001 .*symbol",  # every bad parameter has this code
         throttled="10006",
+        forbidden_seconds=600,
         usdt_only=market == "perpetual",
     )
 
@@ -95,7 +101,9 @@ EXCHANGES = (
         market="perpetual",
         path="/fapi/v1/klines",
         page_size=1500,
-        rate_limit=(240, 60),
+        rate_limit=(2400, 60),
+        weight=lambda limit: 1 if limit < 100 else 2 if limit < 500 else 5 if limit <= 1000 else 10,
+        archive_folder="futures/um",
     ),
     _bybit("spot", "spot"),
     _bybit("perpetual", "linear"),

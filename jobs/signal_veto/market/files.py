@@ -1,5 +1,6 @@
 """A folder of data.binance.vision files as a candle source."""
 
+import io
 import time
 import zipfile
 import zlib
@@ -16,6 +17,7 @@ from signal_veto.domain.text import clip
 from signal_veto.market.source import Loaded, Span
 
 MAX_FILE_BYTES = 50_000_000  # a month is under 10 MB
+UNREADABLE = (OSError, EOFError, ValueError, RuntimeError, zipfile.BadZipFile, zlib.error)
 
 
 class Files:
@@ -48,7 +50,7 @@ class Files:
             try:
                 if path.exists():
                     return _parse(path, path.stat().st_mtime_ns).between(day * 1440, (day + 1) * 1440)
-            except (OSError, ValueError, RuntimeError, zipfile.BadZipFile, zlib.error) as error:
+            except UNREADABLE as error:
                 cause = clip(str(error), 150)
                 raise Outage(f"cannot read {path} as data.binance.vision candles ({cause}); replace it") from None
         raise Outage(f"lacks {stem}.csv or .zip, or that month's file, in {self.folder}; add it")
@@ -61,7 +63,12 @@ def day_stem(symbol: str, day: int) -> str:
 
 @lru_cache(maxsize=8)
 def _parse(path: Path, _modified: int) -> Candles:
-    lines = [line for line in _content(path).decode("utf-8-sig").splitlines() if line.strip(", \t")]
+    _check_size(path.stat().st_size)
+    return read_csv(unzip(path.read_bytes()) if path.suffix == ".zip" else path.read_bytes())
+
+
+def read_csv(content: bytes) -> Candles:
+    lines = [line for line in content.decode("utf-8-sig").splitlines() if line.strip(", \t")]
     if lines and not lines[0].lstrip('" ')[:1].isdigit():
         del lines[0]  # futures files have a header
     if not lines:
@@ -73,11 +80,8 @@ def _parse(path: Path, _modified: int) -> Candles:
     return Candles.from_rows(rows)
 
 
-def _content(path: Path) -> bytes:
-    if path.suffix != ".zip":
-        _check_size(path.stat().st_size)
-        return path.read_bytes()
-    with zipfile.ZipFile(path) as archive:
+def unzip(content: bytes) -> bytes:
+    with zipfile.ZipFile(io.BytesIO(content)) as archive:
         for member in archive.infolist():
             if member.filename.endswith(".csv"):
                 _check_size(member.file_size)

@@ -1,28 +1,40 @@
-"""Keeping well under an exchange's rate limit."""
+"""Keeping under an exchange's rate limit, together with every other thread and command of the home."""
 
+import fcntl
+import os
 import time
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+_MARGIN = 1.1  # requests do not arrive as evenly as they leave
 
 
+@dataclass
 class Pace:
-    """A token bucket.
+    """A ledger of the weight spent lately. Less urgent work stops at a lower allowance, which leaves room for more."""
 
-    In any one period of the limit, the tick that decides can use 55% of it at most, and each background
-    user (reviews, `score`) 20%. So together they never reach it.
-    """
+    ledger: Path
+    allowance: float
+    seconds: float
 
-    def __init__(self, requests: int, seconds: int, background: bool) -> None:
-        steady, burst = (0.15, 0.05) if background else (0.25, 0.3)
-        self._per_second = steady * requests / seconds
-        self._capacity = self._tokens = max(1.0, burst * requests)
-        self._updated = time.monotonic()
-
-    def take(self, wanted: int) -> int:
-        """Wait until one request may be sent, and return how many may be sent now."""
-        now = time.monotonic()
-        self._tokens = min(self._capacity, self._tokens + (now - self._updated) * self._per_second)
-        self._updated = now
-        if self._tokens < 1:
-            time.sleep((1 - self._tokens) / self._per_second)
-        granted = max(1, min(wanted, int(self._tokens)))
-        self._tokens -= granted
+    def take(self, weights: Sequence[int]) -> int:
+        """Wait until the first of these requests may be sent, and return how many may be sent now."""
+        while not (granted := self._take_now(weights)):
+            time.sleep(self.seconds / 100)
         return granted
+
+    def _take_now(self, weights: Sequence[int]) -> int:
+        with os.fdopen(os.open(self.ledger, os.O_RDWR | os.O_CREAT, 0o600), "r+b") as file:
+            fcntl.flock(file, fcntl.LOCK_EX)
+            now, content = time.time(), file.read()
+            spent = np.frombuffer(content, count=len(content) // 16 * 2).reshape(-1, 2)  # when, and what weight
+            spent = spent[abs(now - spent[:, 0]) < self.seconds * _MARGIN]
+            granted = int((spent[:, 1].sum() + np.cumsum(weights) <= self.allowance).sum())
+            if granted:
+                file.seek(0)
+                file.write(np.append(spent, [now, sum(weights[:granted])]).tobytes())
+                file.truncate()
+            return granted

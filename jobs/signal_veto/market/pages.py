@@ -5,18 +5,21 @@ from typing import NamedTuple
 
 import numpy as np
 
-from signal_veto.domain.candles import Candles
+from signal_veto.domain.candles import Array, Candles
 from signal_veto.market.source import Span
+
+_LOOK_AHEAD_MINUTES = 30  # in case this machine's clock is slow
 
 
 class Page(NamedTuple):
     symbol: str
     start: int
     end: int
+    live: bool = False  # it is meant to hold the newest price
     follow_ups: int = 0
 
     def serves(self, span: Span) -> bool:
-        return self.symbol == span.symbol and self.start < span.end and span.start < self.end
+        return self.symbol == span.symbol and span.start < self.end and (span.live or self.start < span.end)
 
 
 def join(spans: Sequence[Span]) -> dict[str, list[Span]]:
@@ -25,30 +28,42 @@ def join(spans: Sequence[Span]) -> dict[str, list[Span]]:
     for span in sorted(spans):
         runs = joined[span.symbol]
         if runs and span.start <= runs[-1].end:
-            runs[-1] = Span(span.symbol, runs[-1].start, max(runs[-1].end, span.end))
+            runs[-1] = Span(span.symbol, runs[-1].start, max(runs[-1].end, span.end), runs[-1].live or span.live)
         else:
             runs.append(span)
     return joined
 
 
-def plan(span: Span, known: Candles, size: int, recent: int, read_ahead: bool) -> Iterator[Page]:
-    """Newest first. From the minute `recent` on, a candle is known to be closed only by the next one."""
-    missing = np.setdiff1d(np.arange(span.start, span.end), known.minutes, assume_unique=True)
+def missing_minutes(start: int, end: int, known: Candles) -> Array:
+    is_missing = np.ones(max(0, end - start), dtype=bool)
+    is_missing[known.between(start, end).minutes.astype(int) - start] = False
+    return np.flatnonzero(is_missing) + start
+
+
+def plan(span: Span, known: Candles, size: int, read_ahead: bool) -> Iterator[Page]:
+    """Newest first."""
+    end = max(span.end, known.end) + _LOOK_AHEAD_MINUTES if span.live else span.end
+    missing = missing_minutes(span.start, end, known)
+    if len(missing) and missing[-1] == end - 1:
+        missing = np.append(missing, end)  # no clock, but only the next candle, shows that one has closed
+    live = span.live
     while len(missing):
-        last = int(missing[-1])
-        end = last + (2 if last >= recent else 1)
+        end = int(missing[-1]) + 1
         first = missing.searchsorted(end - size)
         # A backlog is worked from the newest signal back, so the rest of the oldest page will be wanted next.
         start = end - size if read_ahead and missing[first] == span.start else int(missing[first])
-        yield Page(span.symbol, start, end)
-        missing = missing[:first]
+        yield Page(span.symbol, start, end, live)
+        missing, live = missing[:first], False
 
 
-def remainder(page: Page, got: Candles, closed_before: int) -> list[Page]:
+def remainder(page: Page, got: Candles, open_minute: int, size: int) -> list[Page]:
     """What a short reply left out. An exchange may cut either end, and does not say that it did."""
     if not len(got):
         return []
-    ends = [(page.start, int(got.minutes[0])), (int(got.minutes[-1]) + 1, page.end)]
+    end = min(max(page.end, open_minute + 2), got.end + size) if page.live else page.end
+    parts = [(page.start, int(got.minutes[0]), False), (got.end, end, page.live)]
     return [
-        Page(page.symbol, start, end, page.follow_ups + 1) for start, end in ends if start < min(end, closed_before)
+        Page(page.symbol, start, end, live, page.follow_ups + 1)
+        for start, end, live in parts
+        if start < min(end, open_minute)
     ]

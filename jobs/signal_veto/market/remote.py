@@ -1,164 +1,125 @@
-"""An exchange as a candle source. Paging, caching and holds are the same for all of them."""
+"""An exchange as a candle source: the cache first, then the archive, then the API."""
 
-import random
+import math
 import time
 from collections import deque
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Sequence
+from dataclasses import dataclass
 
-from signal_veto.domain.candles import FINAL_AFTER_MINUTES, Candles
-from signal_veto.domain.outage import Hold, Holds, Outage
-from signal_veto.domain.times import minute_of
-from signal_veto.market.cache import Cache
-from signal_veto.market.exchanges import Exchange
-from signal_veto.market.pace import Pace
-from signal_veto.market.pages import Page, join, plan, remainder
-from signal_veto.market.replies import Refused, Unlisted, read_reply
+from signal_veto.domain.candles import Candles, is_sparse
+from signal_veto.market.api import Api, Download
+from signal_veto.market.archive import Archive, Day
+from signal_veto.market.cache import Cache, OpenCandle
+from signal_veto.market.pages import join, missing_minutes, plan
 from signal_veto.market.source import Loaded, Span
-from signal_veto.web import MAX_PARALLEL, Reply, Web
 
-TURN_SECONDS = 1.0  # after this, a tick looks for newer signals before it fetches more
-MAX_FOLLOW_UPS = 15
-
-
-@dataclass
-class _Download:
-    queue: deque[Page]
-    runs: dict[str, list[Candles]] = field(default_factory=dict)
-    unlisted: set[str] = field(default_factory=set)
-    refused: dict[str, Hold] = field(default_factory=dict)
-    hold: Hold | None = None
-
-    def drop(self, symbol: str) -> None:
-        self.queue = deque(page for page in self.queue if page.symbol != symbol)
+TURN_SECONDS = 2.0  # after this, a backlog commits what it has before it fetches more
 
 
 @dataclass
 class Remote:
-    exchange: Exchange
-    url: str
-    pace: Pace
-    web: Web
+    api: Api
+    archive: Archive | None
     cache: Cache
-    holds: Holds
-    background: bool
+    takes_turns: bool
+    reuses_newest_price: bool
 
     @property
     def name(self) -> str:
-        return self.exchange.name
+        return self.api.exchange.name
 
     @property
     def market(self) -> str:
-        return self.exchange.market
+        return self.api.exchange.market
 
     def load(self, spans: Sequence[Span]) -> list[Loaded]:
+        if not spans:
+            return []
         wanted = join(spans)
-        series = {symbol: f"{self._service} {self.market} {symbol}" for symbol in wanted}
-        days = {series[symbol]: {day for run in runs for day in run.days} for symbol, runs in wanted.items()}
-        cached, lately_unlisted = self.cache.read(days)
-        known = {symbol: cached[series[symbol]] for symbol in wanted}
-        unlisted = {
-            symbol
-            for symbol in wanted
-            if series[symbol] in lately_unlisted or (self.exchange.usdt_only and not symbol.endswith("USDT"))
-        }
-        recent = minute_of(time.time()) - FINAL_AFTER_MINUTES
-        read_ahead = len(spans) > 2 * len(wanted) and not self.background
-        pages = deque(
-            page
-            for symbol, runs in wanted.items()
-            if symbol not in unlisted
-            for run in reversed(runs)
-            for page in plan(run, known[symbol], self.exchange.page_size, recent, read_ahead)
+        cached = self.cache.read(
+            {self._series(symbol): {day for run in runs for day in run.days} for symbol, runs in wanted.items()}
         )
-        download = _Download(pages)
-        if pages:
-            self._download(download, spans[0])
+        known = {symbol: cached[self._series(symbol)] for symbol in wanted}
+        still_open, absent = self.cache.read_recent()
+        put_off = self._add_from_archive(spans, known, absent)
+        if put_off:
+            wanted = join([span for span in spans if span not in put_off])
 
-        final_before = {symbol: _end(candles) for symbol, candles in known.items()}
-        closed = {}
+        unlisted = {symbol for symbol in wanted if self._series(symbol) in absent or not self._could_list(symbol)}
+        closed_before = {symbol: candles.end for symbol, candles in known.items()}
+        download = Download(deque())
+        read_ahead = self.takes_turns and len(spans) > 2 * len(wanted)
+        for symbol in (symbol for symbol in wanted if symbol not in unlisted):
+            for run in reversed(wanted[symbol]):
+                if run.live and self.reuses_newest_price and (newest := still_open.get(self._series(symbol))):
+                    known[symbol] = Candles.merged([known[symbol], newest.candle])
+                    download.clock_ahead = newest.clock_ahead
+                    run = Span(symbol, run.start, newest.candle.end)
+                download.queue.extend(plan(run, known[symbol], self.api.exchange.page_size, read_ahead))
+        if download.queue:
+            self.api.fetch(download, spans[0], self._end_of_turn())
+            self._keep(download, known, closed_before)
+
+        download.unlisted |= unlisted
+        return [
+            Loaded(deferred=True)
+            if span in put_off
+            else _answer(span, known[span.symbol], closed_before[span.symbol], download)
+            for span in spans
+        ]
+
+    def _add_from_archive(self, spans: Sequence[Span], known: dict[str, Candles], absent: set[str]) -> set[Span]:
+        """Return the spans that must await a later turn."""
+        if not self.archive:
+            return set()
+        lacking = {span: _lacking_days(span, known[span.symbol]) for span in spans}
+        files = self.archive.plan(list(dict.fromkeys(day for days in lacking.values() for day in days)))
+        stop_at = self._end_of_turn()
+        for fetched in self.archive.fetch(files, absent):
+            added = {symbol: Candles.merged(runs) for symbol, runs in fetched.runs.items()}
+            self.cache.write({self._series(symbol): run for symbol, run in added.items()}, {}, fetched.absent)
+            known.update({symbol: Candles.merged([known[symbol], run]) for symbol, run in added.items()})
+            left = {day for file in files for day in file.days}
+            if time.monotonic() > stop_at and left.isdisjoint(lacking[spans[0]]):
+                return {span for span in spans if not left.isdisjoint(lacking[span])}
+        return set()
+
+    def _keep(self, download: Download, known: dict[str, Candles], closed_before: dict[str, int]) -> None:
+        closed, still_open = {}, {}
         for symbol, runs in download.runs.items():
-            fetched = Candles.merged(runs)
-            final = fetched.between(0, self._final_before(fetched, recent))
-            closed[series[symbol]] = final.where(final.possible())
-            final_before[symbol] = max(final_before[symbol], _end(final))
+            fetched, series = Candles.merged(runs[::-1]), self._series(symbol)
+            # The newest candle may still be open, whatever any clock says.
+            closed_before[symbol] = max(closed_before[symbol], fetched.end - 1)
+            closed[series] = fetched.between(0, closed_before[symbol])
+            if fetched.end * 60 + download.clock_ahead > time.time():
+                still_open[series] = OpenCandle(fetched.between(fetched.end - 1, fetched.end), download.clock_ahead)
             known[symbol] = Candles.merged([fetched, known[symbol]])
         if closed or download.unlisted:
-            self.cache.write(closed, [series[symbol] for symbol in download.unlisted])
+            self.cache.write(closed, still_open, map(self._series, download.unlisted))
 
-        unlisted |= download.unlisted
-        return [_answer(span, known[span.symbol], final_before[span.symbol], unlisted, download) for span in spans]
+    def _series(self, symbol: str) -> str:
+        return f"{self.api.service} {self.market} {symbol}"
 
-    @property
-    def _service(self) -> str:
-        return f"{self.name} {self.url}"
+    def _could_list(self, symbol: str) -> bool:
+        return symbol.endswith("USDT") or not self.api.exchange.usdt_only
 
-    def _final_before(self, fetched: Candles, recent: int) -> int:
-        # The newest candle may still be open, whatever our own clock says, unless the exchange flags it.
-        flagged = self.exchange.closed_flag_column is not None
-        return _end(fetched) if flagged else max(recent, _end(fetched) - 1)
-
-    def _download(self, download: _Download, urgent: Span) -> None:
-        # Bans bind everyone, but an outage that a background user meets must not hold up a tick.
-        own_service = f"{self._service} background" if self.background else self._service
-        turn_ends = time.monotonic() + TURN_SECONDS
-        # The first request is a probe, so that an outage costs only one. It is for any page, so that one symbol
-        # which always fails cannot make the whole source look down for ever.
-        width = 1
-        probe = random.choice(download.queue)
-        download.queue.remove(probe)
-        download.queue.appendleft(probe)
-        while download.queue and not download.hold:
-            turn_is_over = not self.background and time.monotonic() > turn_ends
-            if turn_is_over and not any(page.serves(urgent) for page in download.queue):
-                return
-            download.hold = self.holds.active(self._service) or self.holds.active(own_service)
-            if download.hold:
-                return
-            wave = [download.queue.popleft() for _ in range(self.pace.take(min(width, len(download.queue))))]
-            outages = [self._receive(download, page, reply) for page, reply in [(p, self._request(p)) for p in wave]]
-            if outage := max(filter(None, outages), key=lambda outage: outage.ban_seconds, default=None):
-                outage.args = (f"{self.name} {outage}",)
-                download.hold = self.holds.place(self._service if outage.ban_seconds else own_service, outage)
-            elif width == 1:
-                self.holds.recovered(own_service)
-            width = MAX_PARALLEL
-
-    def _request(self, page: Page) -> Callable[[], Reply]:
-        query = self.exchange.query(page.symbol, page.start * 60_000, (page.end - 1) * 60_000)
-        return self.web.start("GET", self.url + self.exchange.path, params=query | {"limit": self.exchange.page_size})
-
-    def _receive(self, download: _Download, page: Page, reply: Callable[[], Reply]) -> Outage | None:
-        try:
-            got = read_reply(self.exchange, reply()).between(page.start, page.end)
-            if page.follow_ups > MAX_FOLLOW_UPS:
-                raise Refused("keeps sending replies that are too short")
-        except Unlisted:
-            download.unlisted.add(page.symbol)
-            download.drop(page.symbol)
-        except Refused as refusal:
-            download.refused[page.symbol] = Hold(f"{self.name} {refusal}", time.time() + 60)
-            download.drop(page.symbol)
-        except Outage as outage:
-            download.queue.append(page)
-            return outage
-        else:
-            download.runs.setdefault(page.symbol, []).append(got)
-            download.queue.extendleft(remainder(page, got, closed_before=minute_of(time.time())))
-        return None
+    def _end_of_turn(self) -> float:
+        return time.monotonic() + TURN_SECONDS if self.takes_turns else math.inf
 
 
-def _answer(span: Span, known: Candles, final_before: int, unlisted: set[str], download: _Download) -> Loaded:
-    candles = known.between(span.start, span.end)
-    if len(candles) < span.end - span.start:
-        if span.symbol in unlisted:
-            return Loaded(listed=False)
+def _lacking_days(span: Span, known: Candles) -> list[Day]:
+    """A day that is nearly whole has been fetched before, or costs the API little."""
+    days = dict.fromkeys((missing_minutes(span.start, span.end, known) // 1440).tolist())
+    return [Day(span.symbol, day) for day in days if is_sparse(len(known.between(day * 1440, (day + 1) * 1440)))]
+
+
+def _answer(span: Span, known: Candles, closed_before: int, download: Download) -> Loaded:
+    candles = known.between(span.start, math.inf if span.live else span.end)
+    if span.live or len(candles) < span.end - span.start:
+        if span.symbol in download.unlisted:
+            return Loaded(candles, listed=False)
         if span.symbol in download.refused:
             return Loaded(hold=download.refused[span.symbol])
-        if any(page.serves(span) for page in download.queue):
+        if download.owes(span):
             return Loaded(hold=download.hold, deferred=download.hold is None)
-    return Loaded(candles, closed_before=final_before)
-
-
-def _end(candles: Candles) -> int:
-    return int(candles.minutes[-1]) + 1 if len(candles) else 0
+    return Loaded(candles, closed_before=closed_before, clock_ahead=download.clock_ahead)

@@ -2,6 +2,7 @@
 
 import re
 import time
+from email.utils import mktime_tz, parsedate_tz
 from operator import itemgetter
 
 import numpy as np
@@ -14,6 +15,7 @@ from signal_veto.market.exchanges import Exchange
 from signal_veto.web import Reply
 
 _LONGEST_BAN_SECONDS = 3 * 86400
+_CLOCK_NOISE_SECONDS = 3  # the header has whole seconds, and takes time to arrive
 
 
 class Unlisted(Exception):
@@ -25,7 +27,7 @@ class Refused(Exception):
 
 
 def read_reply(exchange: Exchange, reply: Reply) -> Candles:
-    _check_status(reply)
+    _check_status(exchange, reply)
     try:
         body = from_json(reply.body)
         code, message = exchange.error(body)
@@ -43,16 +45,24 @@ def read_reply(exchange: Exchange, reply: Reply) -> Candles:
     raise Outage(f"reports an error ({said})")
 
 
-def _check_status(reply: Reply) -> None:
+def clock_ahead(reply: Reply) -> float:
+    """By how many seconds this machine's clock is ahead of the exchange's."""
+    date = parsedate_tz(reply.headers.get("Date", ""))
+    ahead = reply.received_at - mktime_tz(date) if date else 0
+    return ahead if abs(ahead) > _CLOCK_NOISE_SECONDS else 0
+
+
+def _check_status(exchange: Exchange, reply: Reply) -> None:
     status = reply.status
     if status == 429:
         raise Outage("is throttling this address (HTTP 429)", ban_seconds=_ban_seconds(reply, 60))
     if status == 418 or (status == 403 and b"too frequent" in reply.body.lower()):
         raise Outage(f"has banned this address (HTTP {status})", ban_seconds=_ban_seconds(reply, 600))
-    if status in (403, 451):
-        # Bybit's ten-minute ban is a 403 too, and asking again during it would not help.
-        ban = _ban_seconds(reply, 600) if status == 403 else 0
-        raise Outage(f"blocks this region or address (HTTP {status})", ban_seconds=ban, region_blocked=True)
+    if status == 451 or (status == 403 and b"your country" in reply.body.lower()):
+        raise Outage(f"blocks this region (HTTP {status})", region_blocked=True)
+    if status == 403:  # a firewall's rule or a ban, and either passes
+        ban = _ban_seconds(reply, exchange.forbidden_seconds)
+        raise Outage("refuses this address for now (HTTP 403)", ban_seconds=ban)
     if status not in (200, 400):
         raise Outage(f"is down (HTTP {status})")
 
@@ -67,6 +77,7 @@ def _candles(exchange: Exchange, rows: object) -> Candles:
     if not isinstance(rows, list):
         raise TypeError
     if exchange.closed_flag_column is not None:
-        rows = [row for row in rows if row[exchange.closed_flag_column] != "0"]
+        # The newest is never taken as closed anyway, and is the newest price.
+        rows = rows[:1] + [row for row in rows[1:] if row[exchange.closed_flag_column] != "0"]
     columns = itemgetter(0, 1, 2, 3, 4, exchange.volume_column)
     return Candles.from_rows(np.array([float(cell) for row in rows for cell in columns(row)]))

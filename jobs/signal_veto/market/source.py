@@ -3,10 +3,19 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from enum import Enum
 from typing import NamedTuple, Protocol
 
 from signal_veto.domain.candles import NO_CANDLES, Candles
 from signal_veto.domain.outage import Hold
+
+
+class Urgency(Enum):
+    """Why candles are asked for. The value is how much of a rate limit may be in use, by anyone in the home."""
+
+    FRESH = 0.9  # a signal that can still be traded awaits its verdict
+    WATCH = 0.6
+    OLD = 0.45
 
 
 class Span(NamedTuple):
@@ -15,6 +24,7 @@ class Span(NamedTuple):
     symbol: str
     start: int
     end: int
+    live: bool = False  # it goes on to the newest price, even if this machine's clock has put `end` too early
 
     @property
     def days(self) -> range:
@@ -28,6 +38,15 @@ class Loaded:
     listed: bool = True
     closed_before: float = math.inf  # the minutes before this one are known to have closed
     deferred: bool = False  # not asked, so that the caller can look for more urgent work first
+    clock_ahead: float = 0  # seconds by which this machine's clock is ahead of the source's
+
+    def seen_until(self, now: float) -> float:
+        """Up to when the candles of a live span tell the price, by this machine's clock."""
+        return min(now, self.candles.known_until() * 60 + self.clock_ahead)
+
+    def is_current(self, now: float) -> bool:
+        """The minute that is open has no candle until its first trade."""
+        return self.seen_until(now) > now - 65
 
 
 class Source(Protocol):

@@ -2,26 +2,45 @@
 
 from signal_veto.domain.outage import Holds
 from signal_veto.home import Home
+from signal_veto.market.api import Api
+from signal_veto.market.archive import DEFAULT_URL, Archive
 from signal_veto.market.cache import Cache
-from signal_veto.market.exchanges import EXCHANGES
+from signal_veto.market.exchanges import EXCHANGES, Exchange
 from signal_veto.market.files import Files
 from signal_veto.market.pace import Pace
 from signal_veto.market.remote import Remote
-from signal_veto.market.source import Source
+from signal_veto.market.source import Source, Urgency
 from signal_veto.settings import Settings
 from signal_veto.web import Web
 
 
-def configured_sources(home: Home, settings: Settings, holds: Holds, *, background: bool) -> list[Source]:
-    """A background user gets a small share of each rate limit, and is never told to come back later."""
+def configured_sources(
+    home: Home, settings: Settings, holds: Holds, *, background: bool = False, urgency: Urgency = Urgency.OLD
+) -> list[Source]:
+    """Old candles come in turns of a few seconds, except to a background user, who waits for them all."""
     web, cache = Web(), Cache(home.candle_cache)
+
+    def remote(exchange: Exchange) -> Remote:
+        weight, seconds = exchange.rate_limit
+        pace = Pace(home.state / f"{exchange.name}.pace", weight * urgency.value, seconds)  # one host, one limit
+        url, folder = archive_url(settings, exchange.name), exchange.archive_folder
+        return Remote(
+            Api(exchange, settings.url_of(exchange.name), pace, web, holds, urgency),
+            Archive(url, folder, web) if url and folder and urgency is Urgency.OLD else None,
+            cache,
+            takes_turns=urgency is Urgency.OLD and not background,
+            reuses_newest_price=urgency is not Urgency.WATCH,
+        )
+
     sources: list[Source] = []
     for name in settings.sources:
         if name == "files":
             sources.append(Files(home.folder / (settings.candles_dir or home.folder).expanduser()))
-            continue
-        url = settings.url_of(name)
-        markets = [exchange for exchange in EXCHANGES if exchange.name == name]
-        pace = Pace(*markets[0].rate_limit, background)  # one host, one limit
-        sources += [Remote(exchange, url, pace, web, cache, holds, background) for exchange in markets]
+        sources += [remote(exchange) for exchange in EXCHANGES if exchange.name == name]
     return sources
+
+
+def archive_url(settings: Settings, exchange: str) -> str | None:
+    """Another host, such as Binance.US, has other prices than the public archive."""
+    is_default_host = settings.url_of(exchange) == Settings().url_of(exchange)
+    return settings.binance_archive_url or (DEFAULT_URL if is_default_host else None)

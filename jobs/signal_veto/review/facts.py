@@ -49,7 +49,7 @@ class Facts:
             audit.checks,
             volume_traces(quarters, end),
             audit.confidence,
-            why_doubtful(window, quarters) or WHOLE_WINDOW,
+            why_doubtful(window, quarters, end) or WHOLE_WINDOW,
         )
 
     @property

@@ -12,7 +12,7 @@ from signal_veto.domain.plan import Plan
 from signal_veto.domain.signal import Signal
 from signal_veto.domain.verdict import Blocked, Verdict
 from signal_veto.settings import Settings
-from signal_veto.store import events, life, posts, queue, reviews, verdicts
+from signal_veto.store import events, inbox, life, posts, queue, reviews, verdicts
 from signal_veto.store.channels import Channels
 from signal_veto.store.database import Database, next_seq, transaction
 from signal_veto.store.holds import StoredHolds
@@ -64,11 +64,11 @@ def commit(db: Database, results: Results, settings: Settings) -> list[Verdict]:
                 results.judged.append(each)
 
         life.announce(db)  # the withdrawal of an old revision comes before the new one
-        stored = _store_verdicts(db, results.judged[::-1], settings, now)
         for row, reason in results.refusals:
             queue.refuse(db, row, reason)
             if now < row.queue_time + settings.fresh_minutes * 60:
                 events.log_notice(db, f"row {row.id} of {row.values['channel']}", "refused", reason)
+        stored = _store_verdicts(db, results.judged[::-1], settings, now)
         queue.postpone(db, [(wait.reason, wait.until, row.id) for row, wait in results.waits])
     return stored
 
@@ -105,9 +105,11 @@ def _store_verdicts(db: Database, batch: list[Judged], settings: Settings, now: 
             _block(verdict, each, follow_ups[row.signal_id], channels[verdict.channel].trade)
         stored.append(verdict)
     verdicts.insert(db, stored)
+    edited = inbox.apply_held_edits(db)  # their channel has edited them, so these verdicts only count for its score
     for verdict, each in zip(stored, batch, strict=True):
-        life.begin(db, verdict, each.earlier, now)
-    return stored
+        if verdict.id not in edited:
+            life.begin(db, verdict, each.earlier, now)
+    return [verdict for verdict in stored if verdict.id not in edited]
 
 
 def _block(verdict: Verdict, judged: Judged, follow_ups: list[FollowUp], is_traded: bool) -> None:

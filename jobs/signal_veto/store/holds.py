@@ -1,10 +1,14 @@
 """Outages and bans, kept where every tick sees them."""
 
+import atexit
+import threading
 import time
+from contextlib import ExitStack
 from sqlite3 import Row
 
 from signal_veto.domain.outage import Hold, Outage, pause_after
-from signal_veto.store.database import Database, transaction
+from signal_veto.home import Home
+from signal_veto.store.database import Database, open_database, transaction
 
 
 class StoredHolds:
@@ -35,6 +39,31 @@ class StoredHolds:
         values = [service, time.time()]
         if self._db.execute(f"SELECT 1 {expired}", values).fetchone():  # reading first spares the write lock
             self._db.execute(f"DELETE {expired}", values)
+
+
+class SharedHolds:
+    """For many threads at once. It has its own connection, so that it never writes inside a stage's transaction."""
+
+    def __init__(self, home: Home) -> None:
+        self._lock, self._connection = threading.Lock(), ExitStack()
+        self._holds = StoredHolds(self._connection.enter_context(open_database(home)))
+        atexit.register(self._close)
+
+    def active(self, service: str) -> Hold | None:
+        with self._lock:
+            return self._holds.active(service)
+
+    def place(self, service: str, outage: Outage) -> Hold:
+        with self._lock:
+            return self._holds.place(service, outage)
+
+    def recovered(self, service: str) -> None:
+        with self._lock:
+            self._holds.recovered(service)
+
+    def _close(self) -> None:
+        with self._lock:
+            self._connection.close()
 
 
 def _hold(row: Row) -> Hold:

@@ -8,6 +8,8 @@ from signal_veto.store.inbox import COLUMNS
 
 MAX_SOLO_ATTEMPTS = 5
 
+_FRESH = "attempts = 0 AND queue_time > ? AND batch_limit IS NULL"
+
 
 class ClaimedRow(NamedTuple):
     id: int
@@ -52,24 +54,35 @@ def adopt_orphans(db: Database) -> tuple[int, list[int]]:
     return len(orphans), [row["id"] for row in orphans if row["attempts"] >= MAX_SOLO_ATTEMPTS]
 
 
-def claim(db: Database, now: float, limit: int) -> list[ClaimedRow]:
-    """Lock the newest due rows, or orphans apart from the rest. Rows that have killed a tick go last."""
+def claim_fresh(db: Database, now: float, fresh_since: float, limit: int) -> list[ClaimedRow]:
+    """Lock the newest due rows that are fresh, and that no tick has died holding."""
+    return _claim(db, _FRESH, [now, fresh_since, limit])
+
+
+def claim_rest(db: Database, now: float, fresh_since: float, limit: int) -> list[ClaimedRow]:
+    """Lock the newest of the other due rows, or orphans apart from the rest. Rows that have killed a tick go last."""
+    return _claim(db, f"({_FRESH}) IS NOT 1", [now, fresh_since, limit])
+
+
+def _claim(db: Database, condition: str, values: list[float]) -> list[ClaimedRow]:
+    query = f"""SELECT id, batch_limit FROM inbox INDEXED BY inbox_queue
+                WHERE status = 'pending' AND due_at <= ? AND {condition}
+                ORDER BY attempts, queue_time DESC, id DESC LIMIT ?"""
+    if not db.execute(query, [*values[:-1], 1]).fetchall():  # reading first spares the write lock
+        return []
     with transaction(db):
-        due = db.execute(
-            """SELECT id, batch_limit FROM inbox INDEXED BY inbox_queue WHERE status = 'pending' AND due_at <= ?
-               ORDER BY attempts, queue_time DESC, id DESC LIMIT ?""",
-            [now, limit],
-        ).fetchall()
+        due = db.execute(query, values).fetchall()
         first_limit = due[0]["batch_limit"] if due else None
-        ids = [row[:1] for row in due if row["batch_limit"] == first_limit][:first_limit]
-        db.executemany("UPDATE inbox SET status = 'processing' WHERE id = ?", ids)
+        ids = [row["id"] for row in due if row["batch_limit"] == first_limit][:first_limit]
+        chosen = f"inbox.id IN ({', '.join(map(str, ids))})"
+        db.execute(f"UPDATE inbox SET status = 'processing' WHERE {chosen}")
         names = (*COLUMNS, "received_at")
         rows = db.execute(
             f"""SELECT inbox.id, signals.signal_id, signals.key, signals.name, queue_time, review_only_if_fresh,
                        {", ".join(f"inbox.{name}" for name in names)}
                 FROM inbox CROSS JOIN signal_rows USING (id)
                 CROSS JOIN signals ON signals.signal_id = signal_rows.signal_id
-                WHERE status = 'processing' ORDER BY queue_time DESC, inbox.id DESC"""
+                WHERE {chosen} ORDER BY queue_time DESC, inbox.id DESC"""
         )
         return [ClaimedRow._make((*row[:6], dict(zip(names, row[6:], strict=True)))) for row in rows]
 

@@ -1,0 +1,106 @@
+"""Downloading pages from an exchange, within its rate limit and its holds."""
+
+import random
+import threading
+import time
+from collections import deque
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+from signal_veto.domain.candles import Candles
+from signal_veto.domain.outage import Hold, Holds, Outage
+from signal_veto.domain.times import minute_of
+from signal_veto.market.exchanges import Exchange
+from signal_veto.market.pace import Pace
+from signal_veto.market.pages import Page, remainder
+from signal_veto.market.replies import Refused, Unlisted, clock_ahead, read_reply
+from signal_veto.market.source import Span, Urgency
+from signal_veto.web import MAX_PARALLEL, Reply, Web
+
+MAX_FOLLOW_UPS = 15
+SLOW_SECONDS = 2
+
+
+@dataclass
+class Download:
+    queue: deque[Page]  # what is not fetched yet
+    runs: dict[str, list[Candles]] = field(default_factory=dict)
+    unlisted: set[str] = field(default_factory=set)
+    refused: dict[str, Hold] = field(default_factory=dict)
+    hold: Hold | None = None
+    clock_ahead: float = 0
+
+    def drop(self, symbol: str) -> None:
+        self.queue = deque(page for page in self.queue if page.symbol != symbol)
+
+    def owes(self, span: Span) -> bool:
+        return any(page.serves(span) for page in self.queue)
+
+
+class Api:
+    def __init__(self, exchange: Exchange, url: str, pace: Pace, web: Web, holds: Holds, urgency: Urgency) -> None:
+        self.exchange, self.service = exchange, f"{exchange.name} {url}"
+        self._url, self._pace, self._web, self._holds, self._urgency = url, pace, web, holds, urgency
+        self._background = f"{self.service} background"  # the hold that binds only work that can wait
+        self._callers = threading.BoundedSemaphore(MAX_PARALLEL)
+
+    def fetch(self, download: Download, urgent: Span, stop_at: float) -> None:
+        """After `stop_at` on the monotonic clock, only until the urgent span is served."""
+        # The first request is a probe, so that an outage costs only one. It is for any page, so that one symbol
+        # which always fails cannot make the whole source look down for ever.
+        probe = random.choice(download.queue)
+        download.queue.remove(probe)
+        download.queue.appendleft(probe)
+        with self._callers:
+            self._send_wave(download, width=1)
+            if not download.hold:
+                self._holds.recovered(self.service)
+                self._holds.recovered(self._background)
+            while download.queue and not download.hold and (time.monotonic() < stop_at or download.owes(urgent)):
+                self._send_wave(download, MAX_PARALLEL)
+
+    def _send_wave(self, download: Download, width: int) -> None:
+        weights = [self.exchange.weight(page.end - page.start) for page in list(download.queue)[:width]]
+        granted = 0 if self._hold() else self._pace.take(weights)
+        download.hold = self._hold()  # one may have come while this waited
+        if download.hold:
+            return
+        started = time.monotonic()
+        wave = [download.queue.popleft() for _ in range(granted)]
+        outages = [self._receive(download, page, reply) for page, reply in [(p, self._request(p)) for p in wave]]
+        if outage := max(filter(None, outages), key=lambda outage: outage.ban_seconds, default=None):
+            outage.args = (f"{self.exchange.name} {outage}",)
+            # A quick failure may be that symbol's alone, and it costs a fresh signal little to find out.
+            is_slow = self._urgency is Urgency.FRESH and time.monotonic() > started + SLOW_SECONDS
+            binds_all = outage.ban_seconds or outage.region_blocked or is_slow
+            download.hold = self._holds.place(self.service if binds_all else self._background, outage)
+
+    def _hold(self) -> Hold | None:
+        hold = self._holds.active(self.service)
+        return hold or (self._holds.active(self._background) if self._urgency is Urgency.OLD else None)
+
+    def _request(self, page: Page) -> Callable[[], Reply]:
+        query = self.exchange.query(page.symbol, page.start * 60_000, (page.end - 1) * 60_000)
+        return self._web.start("GET", self._url + self.exchange.path, params=query | {"limit": page.end - page.start})
+
+    def _receive(self, download: Download, page: Page, wait_for_reply: Callable[[], Reply]) -> Outage | None:
+        try:
+            reply = wait_for_reply()
+            got = read_reply(self.exchange, reply).between(page.start, page.end)
+            if page.follow_ups > MAX_FOLLOW_UPS:
+                raise Refused("keeps sending replies that are too short")
+        except Unlisted:
+            download.unlisted.add(page.symbol)
+            download.drop(page.symbol)
+        except Refused as refusal:
+            download.refused[page.symbol] = Hold(f"{self.exchange.name} {refusal}", time.time() + 60)
+            download.drop(page.symbol)
+        except Outage as outage:
+            download.queue.append(page)
+            return outage
+        else:
+            download.clock_ahead = clock_ahead(reply)
+            download.runs.setdefault(page.symbol, []).append(got)
+            open_minute = minute_of(reply.received_at - download.clock_ahead)
+            download.queue.extendleft(remainder(page, got, open_minute, self.exchange.page_size))
+        return None

@@ -1,0 +1,246 @@
+"""Fresh signals: the right candles under the right name, at once, and for few requests."""
+
+import subprocess
+import threading
+import time
+
+import pytest
+
+from support.exchange import MARKETS, moving, steady, weight_of, without
+from support.job import LONG, PAST, T, fresh, iso, minutes_ago, wait_for
+from support.server import Response
+
+DOWN = Response({}, 502)
+FLAT = (100, 100, 100, 100, 0)
+
+
+def this_minute():
+    return int(time.time() // 60)
+
+
+def stop_the_clocks(exchange, moment):
+    """Returns the patch that stops the job's."""
+    exchange.clock = lambda: moment
+    return f"import time; time.time = lambda: {moment}"
+
+
+@pytest.fixture
+def hang():
+    """A fault that gives no answer while the test lasts."""
+    over = threading.Event()
+    yield lambda _: over.wait(120) and DOWN
+    over.set()
+
+
+def start_without_a_deadline(job):
+    command = job.command("tick", patch="from signal_veto import web; web.DEADLINE_SECONDS = 999")
+    job.processes.append(subprocess.Popen(command, env=job.env))
+
+
+def verdicts(job, columns):
+    return [tuple(row.values()) for row in job.sql(f"SELECT {columns} FROM verdicts ORDER BY id")]
+
+
+def test_flat_candles_without_volume_are_no_price(job, exchange):
+    def delisted(since):
+        return lambda minute: FLAT if minute >= T - since else steady()(minute)
+
+    def fallen(minute):
+        return steady(90 if minute >= T - 10 else 100)(minute)
+
+    for symbol, since in {"DAYUSDT": 9999, "HOURSUSDT": 180, "JUSTUSDT": 15, "QUIETUSDT": 14}.items():
+        exchange.list(symbol, delisted(since), on=["binance-futures"])
+        exchange.list(symbol, fallen, on=["bybit linear"])
+        job.insert(symbol=symbol)
+    for symbol, since in {"GONEUSDT": 60, "THINUSDT": 59}.items():
+        exchange.list(symbol, delisted(since), on=["binance-futures"])
+        job.insert(symbol=symbol)
+    job.run("tick", status=1)
+    assert job.statuses() == ["skip", "skip", "skip", "follow", "error", "follow"]
+    assert "may have delisted it" in job.row(5)["error"]
+    assert "doubtful: the window has no trade in its last 15 minutes" in job.audit(6)["description"]
+
+
+def test_a_source_that_lacks_its_last_minutes_gives_way_or_is_waited_for(job, exchange):
+    now, fell = this_minute(), moving((4, 94))
+    lagging = without(fell, range(now - 4, now + 9))
+    exchange.list("BTCUSDT", fell)
+    for symbol in ("BTCUSDT", "ALONEUSDT"):
+        exchange.list(symbol, lagging, on=["binance"])
+    exchange.list("HOLEUSDT", without(steady(), [T - 1]), on=["binance"])
+    job.insert(published_at=iso(now * 60))
+    job.insert(symbol="ALONE", published_at=iso(now * 60))
+    job.insert(published_at=iso((now - 10) * 60))  # its window is whole, but its stop was hit in the minutes lacking
+    job.insert(symbol="HOLE")
+    assert "binance lacks its last 4 minutes" in job.run("tick", status=1).stderr
+    assert verdicts(job, "id, action, blocked, confidence") == [
+        (1, "skip", None, "reliable"), (3, "follow", "stop_hit", "reliable"), (4, "follow", None, "not_reliable"),
+    ]  # fmt: skip
+    exchange.list("ALONEUSDT", fell, on=["binance"])
+    job.pass_time(20)
+    job.run("tick")
+    assert job.row(2)["status"] == "skip"
+
+
+@pytest.mark.parametrize("source", ["binance", "okx"])
+def test_a_fast_clock_neither_judges_nor_caches_an_open_candle(job, exchange, source):
+    end = this_minute() - 6
+    exchange.clock = lambda: end * 60 - 30
+    exchange.list("BTCUSDT", lambda minute: steady(98.5 if minute == end - 1 else 100)(minute))
+    job.set(VETO_SOURCES=source)
+    job.insert(published_at=iso(end * 60))
+    assert f"min ahead of {source}'s; set it right" in job.run("tick", status=1).stderr
+    exchange.clock = time.time
+    exchange.list("BTCUSDT", steady())
+    job.run("retry")
+    job.run("tick")
+    assert job.audit()["metrics"] | {"avgRangePct": 0} == {"avgRangePct": 0, "momentum24hPct": 0, "candlesCount": 1440}
+
+
+@pytest.mark.parametrize("minutes_slow", [-6, 6, 90])
+def test_the_newest_price_is_seen_whatever_the_clock_says(job, exchange, minutes_slow):
+    exchange.clock = lambda: time.time() + 60 * minutes_slow
+    exchange.list("FELLUSDT", moving((-minutes_slow, 97)))
+    job.insert_all(LONG | {"symbol": symbol, "published_at": minutes_ago(10)} for symbol in ("BTC", "FELL"))
+    job.run("tick")
+    assert verdicts(job, "blocked") == [(None,), ("stop_hit",)]
+    job.pass_time(400)
+    job.run("tick")
+    assert job.values("SELECT id FROM actionable") == [1]
+
+
+def test_the_markets_settle_a_symbol(job, exchange, ollama):
+    exchange.list("NEIROETHUSDT", steady(), on=["binance-futures"])
+    exchange.list("SHIB1000USDT", steady(), on=["bybit linear"])
+    exchange.list("ETHUSDT", steady())
+    exchange.list("ETHUSD", steady(), on=["bybit spot"])
+    exchange.list("SOLBTCUSDT", steady(9000))
+    job.set(VETO_SOURCES="binance,binance-futures,bybit")
+    typed = ("$NEIROETH", "#BTC/USD", "1000SHIBUSDT", "ETH/USD", "SOL/BTC")
+    job.insert_all(LONG | {"symbol": symbol, "published_at": minutes_ago(10)} for symbol in typed)
+    job.run("tick", status=1)
+    assert verdicts(job, "symbol, pair, review, blocked") == [
+        (pair.replace("/", ""), pair, "accepted", None)
+        for pair in ("NEIROETH/USDT", "BTC/USDT", "SHIB1000/USDT", "ETH/USD")
+    ]
+    assert "NEIROETH was found as NEIROETHUSDT" in job.audit()["warnings"][0]
+    assert "8x away" in job.row(5)["error"]
+
+    job.set(VETO_LATE_MINUTES=1, VETO_MODEL="none")
+    job.sql("UPDATE inbox SET stoploss = 97 WHERE id = 1")
+    exchange.list("SHIB1000USDT", moving((0, 97)), on=["bybit linear"])
+    job.pass_time(60)
+    job.run("tick")
+    assert verdicts(job, "revision, late, blocked")[:3] == [(2, 0, None), (1, 0, None), (1, 0, "stop_hit")]
+    exchange.list("NEIROETHUSDT", lambda minute: steady(104 if minute > T + 9 else 100)(minute), on=["binance-futures"])
+    old = job.insert(symbol="NEIROETH")
+    job.run("tick")
+    job.run("score")
+    assert job.values("SELECT outcome FROM outcomes WHERE id = ?", old) == ["target"]
+
+
+def test_a_fresh_signal_costs_two_requests_then_one_then_none(job, exchange):
+    job.set(VETO_MIN_MOMENTUM_PCT=1)  # skips, so that nothing is watched
+    costs, start = [], this_minute() * 60
+    for moment in (start + 20, start + 140, start + 170):
+        job.insert(published_at=iso(moment))
+        job.run("tick", patch=stop_the_clocks(exchange, moment))
+        costs.append(len(exchange.requests) - sum(costs))
+    assert (costs, job.statuses()) == ([2, 1, 0], ["skip"] * 3)
+
+
+def test_the_newest_price_is_seen_on_every_market(job, exchange):
+    for number, market in enumerate(MARKETS):
+        exchange.list(f"C{number}XUSDT", moving((0, 97)), on=[market])
+    job.insert_all(LONG | {"symbol": f"C{number}X", "published_at": minutes_ago(1)} for number in range(len(MARKETS)))
+    job.run("tick")
+    assert verdicts(job, "blocked") == [("stop_hit",)] * len(MARKETS)
+
+
+def test_a_fresh_signal_waits_for_no_other_row(job, exchange, hang):
+    exchange.faults |= dict.fromkeys(("binance-futures", "bybit", "okx"), hang)
+    job.insert_all(
+        [LONG | {"symbol": f"OLD{n}X", "published_at": PAST} for n in range(20)] + [LONG | {"symbol": "NEW"}]
+    )
+    job.insert_all([LONG])
+    start_without_a_deadline(job)
+    wait_for(lambda: job.row(22)["status"] == "follow" and exchange.asked("binance-futures") == 2)
+    newcomer = job.insert_all([fresh(1)])
+    job.sql("UPDATE inbox SET symbol = 'BTC', stoploss = 90 WHERE id = 21")  # a typo, put right in flight
+    wait_for(lambda: len(job.values("SELECT id FROM actionable")) == 3)
+    assert (job.statuses(), newcomer) == (["processing"] * 20 + ["follow"] * 3, 23)
+
+
+def test_a_row_that_is_claimed_again_in_flight_never_gets_its_old_result(job, exchange):
+    gates = {"BTCUSDT": threading.Event(), "ETHUSDT": threading.Event()}
+    exchange.list("ETHUSDT", steady())
+    exchange.faults["binance"] = lambda request: gates[request.query["symbol"]].wait(30) and None
+    job.set(VETO_SOURCES="binance")
+    job.insert_all([LONG, fresh(1)])
+    tick = job.start("tick")
+    wait_for(lambda: exchange.requests)
+    job.sql("UPDATE inbox SET symbol = 'ETH' WHERE id = 1")
+    wait_for(lambda: len(exchange.requests) == 2)
+    gates["BTCUSDT"].set()
+    wait_for(lambda: job.row(2)["status"] == "follow")
+    gates["ETHUSDT"].set()
+    assert (tick.wait(), job.values("SELECT symbol FROM history ORDER BY id")) == (0, ["ETHUSDT", "BTCUSDT"])
+
+
+def test_a_fresh_signal_does_not_wait_out_a_source_that_hangs(job, exchange, hang):
+    exchange.faults["binance"] = hang
+    job.insert_all([LONG])
+    patch = "from signal_veto import web; import signal_veto.stages.judge as j\n"
+    job.run("tick", patch=patch + "web.DEADLINE_SECONDS = 999; j.PATIENCE_SECONDS = 0.5")
+    assert job.audit()["source"] != "binance"
+
+
+def test_one_symbols_failure_holds_up_no_fresh_signal(job, exchange):
+    exchange.faults["binance"] = lambda request: DOWN if request.query["symbol"] == "BADUSDT" else None
+    job.set(VETO_SOURCES="binance")
+    for symbol in ("BAD", "BTC"):
+        job.insert_all([LONG | {"symbol": symbol}])
+        job.run("tick", status=None)
+    assert job.statuses() == ["pending", "follow"]
+
+
+def test_a_source_that_hangs_delays_the_watching_of_no_other(job, exchange, hang):
+    exchange.list("PERPUSDT", steady(), on=["bybit linear"])
+    job.insert_all([LONG, LONG | {"symbol": "PERP"}])
+    job.run("tick")
+    exchange.faults["binance"] = hang
+    exchange.list("PERPUSDT", moving((0, 97)), on=["bybit linear"])
+    job.pass_time(60)
+    start_without_a_deadline(job)
+    wait_for(lambda: verdicts(job, "blocked") == [(None,), ("stop_hit",)])
+
+
+def test_another_market_stands_in_if_it_has_the_same_coin(job, exchange):
+    for symbol in ("FELLUSDT", "OTHERUSDT"):
+        exchange.list(symbol, steady())
+    job.insert_all(LONG | {"symbol": symbol} for symbol in ("BTC", "FELL", "OTHER"))
+    job.run("tick")
+    exchange.faults["binance"] = DOWN
+    exchange.list("FELLUSDT", moving((0, 97)))
+    exchange.list("OTHERUSDT", steady(50))
+    job.pass_time(301)
+    assert "price of 1 follow cannot be seen" in job.run("tick", status=1).stderr
+    assert verdicts(job, "blocked") == [(None,), ("stop_hit",), ("unchecked",)]
+
+
+@pytest.mark.slow
+def test_two_hundred_symbols_are_watched_with_one_light_request_each(job, exchange):
+    symbols = [f"C{number}XUSDT" for number in range(200)]
+    for symbol in symbols:
+        exchange.list(symbol, steady())
+    job.set(VETO_SOURCES="binance-futures")
+    job.insert_all(LONG | {"symbol": symbol} for symbol in symbols)
+    job.run("tick", "--drain")
+    (job.home / "state/binance-futures.pace").unlink()  # as if a minute had passed
+    exchange.forget_requests()
+    job.pass_time(60)
+    minute = this_minute()
+    job.run("tick")
+    looks = 1 + this_minute() - minute
+    assert 200 <= len(exchange.requests) == sum(map(weight_of, exchange.requests)) <= 200 * looks
+    assert (len(job.sql("SELECT * FROM actionable")), exchange.throttled) == (200, 0)
