@@ -3,6 +3,7 @@
 import os
 import subprocess
 import sys
+import time
 from contextlib import ExitStack
 from pathlib import Path
 
@@ -10,6 +11,10 @@ import pytest
 
 from support.docs import blocks
 from support.job import PAST, ROOT, Job, loopback_settings, wait_for
+from support.phones import Inbox
+from support.telegram import Telegram
+
+pytestmark = pytest.mark.slow
 from support.provided import provided
 
 
@@ -59,14 +64,30 @@ def test_the_readme_from_a_fresh_clone(tmp_path, exchange, crontab):
     provided("SYSTEM")
     clone, user = tmp_path / "clone", tmp_path / "user"
     subprocess.run(["git", "clone", "--quiet", ROOT, clone], check=True)
-    # Loopback settings are in place beforehand, so that nothing reaches a real exchange.
+    # Loopback settings are in place beforehand, so that nothing reaches a real exchange, or Telegram.
     job = Job(user / "veto", exchange.url)
     exchange.list("BTCUSDT", lambda minute: (92000, 92050, 91950, 92000, 1))
     env = os.environ | {"HOME": str(user), "TMPDIR": str(tmp_path), "PATH": f"{crontab.parent}:{os.environ['PATH']}"}
     env |= job.settings | {"XDG_CONFIG_HOME": str(Path.home() / ".config")}  # pip keeps its configuration
-    script = "\n".join(block for block in blocks(ROOT / "README.md", "sh") if "scripts/test" not in block)
-    said = subprocess.check_output(["bash", "-ec", script], cwd=clone, env=env, text=True)
+
+    def shell(script, typed=""):
+        return subprocess.check_output(["bash", "-ec", script], cwd=clone, env=env, input=typed, text=True)
+
+    demo, first_verdict, to_the_phone, by_sql = blocks(ROOT / "README.md", "sh")
+    said = shell(demo.replace("scripts/test", "true") + first_verdict + by_sql)
     assert ("sleeping_coin_short" in said, "Follow this LONG" in said) == (True, True)
     assert job.statuses() == ["follow", "follow"]
-    assert f"tick --home {job.home}" in crontab.read_text()
+
+    assert len(to_the_phone.splitlines()) <= 6
+    with Telegram() as telegram, Inbox() as phone:
+        whales = telegram.channel("Whale Signals", "whales")
+        whales.post("#BTC long, TP 95000, SL 90000", at=time.time() - 86400)
+        telegram.seed(job.home)
+        shell(to_the_phone.replace("tgram://BOT_TOKEN/CHAT_ID", phone.notify_url), telegram.answers())
+        whales.post("#BTC long, TP 93000, SL 91000")
+        # What cron would run, though not for a whole minute.
+        shell(crontab.read_text().splitlines()[0].split(maxsplit=5)[5].replace("--listen 62", ""))
+        (message,) = phone.texts
+    assert ("BTC/USDT LONG" in message, "stop 91000" in message, "Whale Signals" in message) == (True, True, True)
+    assert job.statuses() == ["follow"] * 4
     assert subprocess.check_output(["git", "status", "--short"], cwd=clone) == b""
