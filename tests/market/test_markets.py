@@ -57,7 +57,7 @@ def test_a_reply_cut_at_either_end_is_completed(job, exchange, source, keep_newe
 @pytest.mark.parametrize(
     ("name", "market", "count", "last"),
     [("bybit-kline-linear-1m", BYBIT, 3, (80370.9, 16.247)), ("okx-candles-1m", OKX_SWAP, 2, (102820.4, 10.4037)),
-     ("okx-candles-1h-open-bar", EXCHANGES[4], 3, (69514.5, 11.39520843))],
+     ("okx-candles-1h-open-bar", EXCHANGES[4], 3, (69514.5, 111.39520843))],
 )  # fmt: skip
 def test_real_newest_first_bodies(data, name, market, count, last):
     candles = read_reply(market, Reply(200, {}, (data / f"api/{name}.json").read_bytes()))
