@@ -1,4 +1,4 @@
-"""This home's line in the user's crontab. Every other line is left as it was."""
+"""This home's lines in the user's crontab. Every other line is left as it was."""
 
 import os
 import re
@@ -13,33 +13,34 @@ from signal_veto.errors import Failure, UsageError
 from signal_veto.home import Home
 
 LISTEN_SECONDS = 62  # past the minute, so that the next tick is up before this one leaves
+# BusyBox's crond skips a line whose last run has not ended, so two lines take turns at listening.
+# One line with & at its end would do there, but Debian's cron would then mail nothing.
+_TURNS = ("0-58/2", "1-59/2")
+_TURN_SECONDS = 120
+_NOTICE_SECONDS = 15  # BusyBox looks for runs that have ended only every ten seconds
 _MAX_LINE_BYTES = 990
 
 
-def line_for(home: Home, listen: bool = False) -> str:
+def lines_for(home: Home, listen: bool = False) -> list[str]:
     paths = {"/path/to/signal-veto": _program(), "/path/to/home": home.folder}
     template = Path(__file__).with_name("crontab.txt").read_text(encoding="utf-8")
     line = next(line for line in template.splitlines() if line and not line.startswith("#"))
     line = re.sub("|".join(paths), lambda found: _quote(paths[found[0]]), line)
-    if listen:
-        # BusyBox's crond skips a line whose last run has not ended. Others read a job's output to its end, and mail it.
-        line += f" --listen {LISTEN_SECONDS} &"
-    if len(os.fsencode(line)) > _MAX_LINE_BYTES:
+    lines = [f"{minutes}{line[1:]} --listen {LISTEN_SECONDS}" for minutes in _TURNS] if listen else [line]
+    if len(os.fsencode(lines[0])) > _MAX_LINE_BYTES:
         raise UsageError(f"cron cannot run a line of over {_MAX_LINE_BYTES} bytes; choose a shorter path for the home")
-    return line
+    return lines
 
 
-def installed(home: Home) -> list[str] | None:
-    """The words of the command that ticks this home, if the crontab has one."""
-    return next(filter(None, (_tick_command(line, home) for line in _read())), None)
+def left_to_listen(seconds_run: float) -> float:
+    """A listener that slow work has kept into its line's next turn must take that turn itself."""
+    turns, into_turn = divmod(seconds_run + _NOTICE_SECONDS, _TURN_SECONDS)
+    return max(0, LISTEN_SECONDS + _NOTICE_SECONDS - into_turn) if turns else 0
 
 
-def listens(command: list[str]) -> bool:
-    return any(word.startswith("--listen") for word in command)
-
-
-def detaches(command: list[str]) -> bool:
-    return command[-1].endswith("&")
+def installed(home: Home) -> list[list[str]]:
+    """The words of each command in the crontab that ticks this home."""
+    return list(filter(None, (_tick_command(line, home) for line in _read())))
 
 
 def why_mail_is_lost(home: Home) -> str | None:
@@ -49,10 +50,8 @@ def why_mail_is_lost(home: Home) -> str | None:
         if setting := re.match(r"\s*MAILTO\s*=(.*)", line):
             address = setting[1].strip(" \t'\"")
         elif command := _tick_command(line, home):
-            if re.search(r"2>|&>", " ".join(command)):
+            if re.search(r"2>(?!&1)|&>|>.*2>&1|2>&1 \|", " ".join(command)):
                 return "the line sends its errors elsewhere"
-            if detaches(command) and Path(shutil.which("crontab") or "").resolve().name in ("busybox", "bbsuid"):
-                return "BusyBox's crond mails nothing of a line that ends in &"
             break
     if address == "":
         return "MAILTO is empty"
@@ -61,13 +60,13 @@ def why_mail_is_lost(home: Home) -> str | None:
     return None
 
 
-def set_line(home: Home, line: str | None) -> bool:
-    """Put `line` in place of this home's, or with None remove it. Return whether the crontab changed."""
+def set_lines(home: Home, lines: list[str]) -> bool:
+    """Put `lines` in place of this home's. Return whether the crontab changed."""
     before = _read()
     ours = [index for index, old in enumerate(before) if _tick_command(old, home)]
     after = [old for index, old in enumerate(before) if index not in ours]
-    if line:
-        after.insert(ours[0] if ours else len(after), line)
+    place = ours[0] if ours else len(after)
+    after[place:place] = lines
     if after != before:
         done = _crontab("-", "".join(f"{each}\n" for each in after))
         if done.returncode:

@@ -40,7 +40,7 @@ def test_doctor_names_loose_permissions_and_its_fixes_work(job):
     job.set(VETO_WEBHOOK_URL="http://127.0.0.1:9/s3cr3t")
     subprocess.run(["chmod", "-R", "go+rX", job.home], check=True)
     secrets, data = found()
-    assert ".env" in secrets["detail"]
+    assert (".env" in secrets["detail"], secrets["result"], data["result"]) == (True, "warn", "warn")
     assert all(name in data["detail"] for name in ("signals.db", "candles.db", "tick.log", "dump/outline/risk"))
     subprocess.run(f"{secrets['fix']}\n{data['fix']}", shell=True, check=True)
     assert found() == []

@@ -31,6 +31,7 @@ def news(job, phone, status=0):
     return [re.sub(r"\d\d \w{3} \d\d:\d\d UTC", "TIME", text) for text in phone.texts()[before:]]
 
 
+@pytest.mark.slow
 def test_a_signals_whole_life_in_words_that_a_trader_can_act_on(job, phone):
     levels = "Entry 99.5 - 100.5, targets 101 / 102 / 103, stop 98, at most 32x (posted: 50x)"
     origin = "From whales, TIME (id 1)"
@@ -136,6 +137,7 @@ def test_a_channels_text_is_no_markup_and_no_mention_in_telegram_or_discord(job,
     assert "@everyone" not in json.dumps(request.body)
 
 
+@pytest.mark.slow
 def test_a_bad_url_is_named_without_its_secret_and_holds_up_no_other(job, phone):
     bad = "tgram://s3cr3t s3cr3t-bare nosuch://s3cr3t json://user:s3cr3t@127.0.0.1:9/s3cr3t"
     job.set(VETO_NOTIFY=f"{bad} tgram://{TOKEN}/1")
@@ -149,6 +151,7 @@ def test_a_bad_url_is_named_without_its_secret_and_holds_up_no_other(job, phone)
     assert list(job.home.rglob("*s3cr3t*")) == []
 
 
+@pytest.mark.slow
 def test_a_service_that_drips_its_answer_cannot_keep_the_tick(job):
     with Inbox() as inbox:
         inbox.respond = lambda request: Response(drip())

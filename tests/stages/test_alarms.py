@@ -35,6 +35,7 @@ def subjects(alarms):
     return sorted(": ".join(line.split(": ")[:2]) for line in alarms)
 
 
+@pytest.mark.slow
 def test_the_model_the_webhook_and_the_feed_are_each_told_once_and_once_on_recovery(job, inbox, ollama, receiver):
     ollama.pulled, receiver.status = False, 503
     job.sql("INSERT INTO holds VALUES ('telegram whales', 'you lost whales', ?, ?, 0, 0)", time.time(), time.time())
@@ -57,6 +58,7 @@ def test_the_model_the_webhook_and_the_feed_are_each_told_once_and_once_on_recov
     assert job.run("status").stdout.startswith("Healthy")
 
 
+@pytest.mark.slow
 def test_candles_are_an_alarm_only_while_a_signal_waits_for_them(job, inbox, exchange):
     exchange.faults["binance"] = Response({}, 451)
     job.insert_all([LONG])
@@ -91,6 +93,7 @@ def test_a_follow_whose_price_cannot_be_seen_is_an_alarm(job, inbox, exchange):
     assert subjects(tick(job, inbox)) == ["RECOVERED: Candles"]
 
 
+@pytest.mark.slow
 def test_a_phone_that_is_down_is_told_to_the_other_only(job, inbox):
     with Inbox() as other:
         other.status = 500
@@ -135,6 +138,7 @@ def test_a_really_full_disk_is_told(job, inbox):
         subprocess.run(["umount", job.home], check=True)
 
 
+@pytest.mark.slow
 def test_a_stage_that_keeps_failing_is_told_and_is_not_healthy(job, inbox):
     (job.home / "dump/outline").write_text("a file in the way")
     job.insert()

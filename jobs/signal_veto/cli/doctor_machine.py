@@ -20,13 +20,14 @@ from signal_veto.telegram import session
 
 def cron(home: Home, settings: Settings) -> Iterator[Finding]:
     try:
-        command = crontab.installed(home)
+        commands = crontab.installed(home)
     except Failure as failure:
         yield Finding("cron line", "FAIL", str(failure), f"sudo apt install cron && {home.command('install')}")
         return
-    install = "install --listen" if command and crontab.listens(command) else "install"
-    if command:
-        yield _line(command, home.command(install))
+    listens = any(word.startswith("--listen") for command in commands for word in command)
+    install = "install --listen" if listens else "install"
+    if commands:
+        yield _line(commands[0], listens and len(commands) == 1, home.command(install))
         if crontab.daemon_is_missing():
             yield Finding("cron daemon", "warn", "none seems to be running", "sudo service cron start")
         yield _alarms(home, settings, home.command(f"{install} --notify URL"))
@@ -35,19 +36,19 @@ def cron(home: Home, settings: Settings) -> Iterator[Finding]:
     if proxies := [name for name in os.environ if name.lower() in ("http_proxy", "https_proxy", "all_proxy")]:
         yield Finding("proxy", "warn", f"cron sees {proxies[0]} only if your crontab sets it", "crontab -e")
     if dead := why_dead(home, time.time()):
-        fix = "sudo service cron start  # then wait a minute" if command else home.command(install)
+        fix = "sudo service cron start  # then wait a minute" if commands else home.command(install)
         yield Finding("last tick", "FAIL", dead, fix)
     else:
         yield Finding("last tick", "ok", f"{duration(time.time() - (home.last_tick() or 0))} ago")
 
 
-def _line(command: list[str], install: str) -> Finding:
+def _line(command: list[str], listens_alone: bool, install: str) -> Finding:
     if not os.access(os.path.expandvars(command[0]), os.X_OK):
         return Finding("cron line", "FAIL", f"it runs {command[0]}, which is not there", install)
-    if crontab.listens(command) and not crontab.detaches(command):
-        detail = "it is outdated: with no & at its end, BusyBox's crond would listen only every second minute"
+    if listens_alone:
+        detail = "it is outdated: BusyBox's crond runs a single listening line only every second minute"
         return Finding("cron line", "warn", detail, install)
-    return Finding("cron line", "ok", shlex.join(command).replace("'&'", "&"))
+    return Finding("cron line", "ok", shlex.join(command))
 
 
 def _alarms(home: Home, settings: Settings, add_phone: str) -> Finding:
@@ -79,7 +80,8 @@ def permissions(home: Home, settings: Settings) -> Iterator[Finding]:
         secrets.append(home.env_file)
     if exposed := [path for path in secrets if _mode(path) & (stat.S_IRWXG | stat.S_IRWXO)]:
         detail = f"other users may read the secrets in {_named(exposed, home)}"
-        yield Finding("secrets", "warn", detail, f"chmod 600 {shlex.join(map(str, exposed))}")
+        fix = f"chmod 600 {shlex.join(map(str, exposed))}"
+        yield Finding("secrets", "FAIL" if session.path(home) in exposed else "warn", detail, fix)
     data = [home.database, home.candle_cache, *sorted(home.state.glob(f"{home.log.name}*")), home.dumps]
     if loose := [path for path in data if _is_open_to_all(path, home)]:
         folders = shlex.join(map(str, (home.state, home.folder / "dump")))

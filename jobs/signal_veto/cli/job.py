@@ -5,6 +5,7 @@ import sys
 import time
 from argparse import ArgumentParser, Namespace
 
+from signal_veto import crontab
 from signal_veto.cli.context import home_and_settings
 from signal_veto.cli.options import row_id, seconds
 from signal_veto.cli.output import progress_bar, say
@@ -33,8 +34,11 @@ def tick(args: Namespace) -> int:
     if watched and args.drain:
         with open_database(home) as db:
             due = queue.count_due(db, time.time())
+    started = time.monotonic()
     with progress_bar("Deciding", due) as advance:
         run_tick(home, settings, journal, drain=args.drain, listen=args.listen, progress=advance)
+    while args.listen == crontab.LISTEN_SECONDS and (listen := crontab.left_to_listen(time.monotonic() - started)):
+        run_tick(home, settings, journal, listen=listen)
     faults.record(home, settings, journal.topics)
     return int(journal.had_trouble)
 

@@ -32,9 +32,9 @@ def install_options(parser: ArgumentParser) -> None:
 
 def install(args: Namespace) -> int:
     home = Home.named(args.home)
-    line = crontab.line_for(home, args.listen)
+    lines = crontab.lines_for(home, args.listen)
     if args.print:
-        print(line)
+        print(*lines, sep="\n")
         return 0
     notify = _checked_urls(args.notify) if args.notify else None
     _make(home)
@@ -45,8 +45,10 @@ def install(args: Namespace) -> int:
             f"nothing was installed, since cron will not see {', '.join(hidden)} as set in this shell. "
             f"Write the same in {home.env_file}, or run `unset {' '.join(hidden)}`"
         )
-    say("Your crontab now has this line:" if crontab.set_line(home, line) else "Your crontab already has this line:")
-    say(f"  {line}", "bold")
+    state = "now has" if crontab.set_lines(home, lines) else "already has"
+    say(f"Your crontab {state} {'these lines, which take turns' if args.listen else 'this line'}:")
+    for line in lines:
+        say(f"  {line}", "bold")
     if crontab.daemon_is_missing():
         say("No cron daemon is running, so it will not fire. Start one: sudo service cron start", "yellow")
     say(f"In a minute, check it with: {home.command('doctor --test-message' if notify else 'doctor')}")
@@ -55,7 +57,7 @@ def install(args: Namespace) -> int:
 
 def uninstall(args: Namespace) -> int:
     home = Home.named(args.home)  # it may be deleted already, and its line still there
-    if crontab.set_line(home, None):
+    if crontab.set_lines(home, []):
         say(f"Removed the crontab line for {home.folder}. Its files are untouched.")
     else:
         say(f"Your crontab has no line for {home.folder}.")

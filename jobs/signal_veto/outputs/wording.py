@@ -119,7 +119,7 @@ def _summary(items: Sequence[_Item]) -> Iterator[str]:
                 left_out[noun] += 1
     if left_out:
         counts = ", ".join(counted(number, noun) for noun, number in left_out.items())
-        lines.append(f"Not listed: {counts}. See signal-veto status.")
+        lines.append(f"Not listed: {counts}. They are in the database.")
     body = lines[0]
     for line in lines[1:]:
         if len(body) + len(line) >= MAX_BODY:
