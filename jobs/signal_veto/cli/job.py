@@ -5,14 +5,15 @@ import sys
 import time
 from argparse import ArgumentParser, Namespace
 
-from signal_veto import crontab
 from signal_veto.cli.context import home_and_settings
 from signal_veto.cli.options import row_id, seconds
 from signal_veto.cli.output import progress_bar, say
 from signal_veto.domain.text import counted
 from signal_veto.domain.times import iso
 from signal_veto.errors import Failure
+from signal_veto.home import Home
 from signal_veto.journal import Journal
+from signal_veto.settings import Settings
 from signal_veto.stages import faults
 from signal_veto.store import health, inbox, queue
 from signal_veto.store.database import open_database
@@ -37,10 +38,20 @@ def tick(args: Namespace) -> int:
     started = time.monotonic()
     with progress_bar("Deciding", due) as advance:
         run_tick(home, settings, journal, drain=args.drain, listen=args.listen, progress=advance)
-    while args.listen == crontab.LISTEN_SECONDS and (listen := crontab.left_to_listen(time.monotonic() - started)):
-        run_tick(home, settings, journal, listen=listen)
+    if args.listen:
+        _take_missed_turns(home, settings, journal, args.listen, started)
     faults.record(home, settings, journal.topics)
     return int(journal.had_trouble)
+
+
+def _take_missed_turns(home: Home, settings: Settings, journal: Journal, listened: float, started: float) -> None:
+    from signal_veto import crontab
+
+    while listened == crontab.LISTEN_SECONDS and (left := crontab.left_to_listen(time.monotonic() - started)):
+        until = time.monotonic() + left
+        run_tick(home, settings, journal, listen=left)
+        if time.monotonic() < until:  # it cannot use the database
+            return
 
 
 def retry_options(parser: ArgumentParser) -> None:
