@@ -1,0 +1,1 @@
+"""What scripts/bench runs. Each part yields the lines that it prints."""
