@@ -1,6 +1,5 @@
 """The original method, written plainly, and the comparisons with it."""
 
-import re
 import subprocess
 import threading
 import time
@@ -108,9 +107,8 @@ def prompt(bench):
         ours, theirs = max(map(tokens, conversations)), []
         for signal in signals:  # the same conversation, with the candles as tables
             texts = list(conversations[0])
-            tables = iter(map(markdown_table, baseline_fetch(job, signal)[:2]))
-            texts = [next(tables) if re.match(r"1?5?m candles", text) else text for text in texts]
-            assert not list(tables)
+            tables = "\n\n".join(map(markdown_table, baseline_fetch(job, signal)[:2]))
+            texts[1] = tables + texts[1][texts[1].index("\n\n") :]
             theirs.append(tokens(texts))
         yield f"prompt: {ours:,} tokens at most; the baseline {min(theirs):,} at least, {min(theirs) / ours:.1f}x"
         if bench.args.ollama:
