@@ -1,4 +1,4 @@
-"""`import` and `add --post`. The expected values are model-labelled."""
+"""`import`. The expected values are model-labelled."""
 
 import json
 
@@ -36,6 +36,9 @@ SAVED_AS = {
     "a German spreadsheet": "\ufeffsep=;\r\nMeine Signale;;\r\n;;\r\n"
     "Pair;Side;Date;Time;Entry Price;SL;Target 1;Target 2\r\n"
     "btc/usdt;BUY;13.01.2026;11:30;92.100,5;90.700;92.600;93.000,25\r\n;;;;\r\n\r\nxrp;Sell;04.01.2026;15:05;2,273;2,374;2,255;2,246\r\n",
+    "spaces for thousands": "symbol;side;time;entry;sl;tp1;tp2\n"
+    "BTC;long;2026-01-13 11:30;92\u202f100,5;90\u00a0700;92 600;93\u202f000,25\n"
+    "XRP;short;2026-01-04 15:05;2,273;2,374;2,255;2,246",
     "thousands": CLEAN.replace("90700", '"$90,700"').replace("92600", '"92,600"'),
     "one list": 'coin,action,date,entry,stop_loss,targets\nBTC,LONG,1768303800,92100.5,90700,"92600, 93000.25"\n'
     'XRP,SHORT,1767539100000,2.273,2.374,"[2.255, 2.246]"',
@@ -54,6 +57,20 @@ def test_a_file_gives_the_same_rows_however_it_is_saved(job, form):
     assert "2 added" in load(job, SAVED_AS[form])
     assert [list(row.values()) for row in job.sql(ROWS)] == EXPECTED
     assert "0 added, 2 already there" in load(job, CLEAN, name="again.csv")
+
+
+def test_json_in_its_usual_shapes(job):
+    record = {"tags": ["a"], "symbol": "BTC", "side": "long", "tp": [101, 102.5], "sl": 98, "time": PAST}
+    line = json.dumps(record)
+    shapes = {"one.json": line, "list.json": f"\ufeff[{line}]", "wrapped.json": f'{{"count": 1, "data": [{line}]}}',
+              "mongo.json": f"{line}\n{line}\n", "lines.jsonl": f"\n{line}\r\n"}  # fmt: skip
+    for name, text in shapes.items():
+        (job.home / name).write_text(text)
+    said = job.run("import", *(job.home / name for name in shapes)).stdout
+    assert ("1 added, 5 already there, 0 not a signal, 0 refused" in said, job.row()["targets"]) == (
+        True,
+        "[101, 102.5]",
+    )
 
 
 def test_an_ambiguous_date_is_refused_until_its_order_is_given(job):
@@ -121,7 +138,7 @@ def test_a_telegram_export(job):
         message(2, pieces),
         message(3, "gm"),
         message(4, POST[:-2] + "2%"),
-        message(5, ""),
+        message(5, None),
     ]
     said = load(job, export("Whales", *messages), name="result.json", status=1)
     assert "message 4: it gives no stop price" in said
@@ -176,19 +193,7 @@ def test_old_signals_are_spared_the_model_unless_asked(job, ollama):
     assert job.values("SELECT review FROM verdicts ORDER BY id") == ["off", "accepted", "accepted", "accepted"]
 
 
-def test_add_post_keeps_prices_as_typed_for_the_last_close_to_settle(job):
-    post = "BTC long\nEntry 99,500\nTP 101,000\nSL 98,000"
-    job.run("add", "--post", "--channel", "c", input=post)
-    assert "Already there" in job.run("add", "--post", "--channel", "c", input=post).stdout
-    assert "not a signal" in job.run("add", "--post", input="gm", status=1).stderr
-    assert "no stop price" in job.run("add", "--post", input=post[:-7], status=1).stderr
-    job.run("tick")
-    assert (job.values("SELECT stoploss FROM inbox"), job.values("SELECT stoploss FROM actionable")) == (
-        ["98,000"],
-        [98],
-    )
-
-
+@pytest.mark.slow
 def test_a_long_import_shows_progress_and_lets_others_write(job):
     rows = "".join(f"BTC,long,{1768303800 + 60 * number},100,98,101,102\n" for number in range(40_000))
     (job.home / "big.csv").write_text(CLEAN.splitlines()[0] + "\n" + rows)
@@ -204,7 +209,7 @@ def test_a_long_import_shows_progress_and_lets_others_write(job):
     ("name", "summary", "status"),
     [("signals/parsed-signals.csv", "200 added", 0), ("reference/parser-items.json", "32 added", 0),
      ("signals/russian-posts.jsonl", "207 added, 0 already there, 0 not a signal, 1 refused", 1),
-     ("signals/english-posts.jsonl", "0 added, 0 already there, 6 not a signal, 21 refused", 1)],
+     ("signals/english-posts.jsonl", "0 added, 0 already there, 4 not a signal, 23 refused", 1)],
 )  # fmt: skip
 def test_the_real_samples(job, data, name, summary, status):
     assert summary in job.run("import", data / name, "--timezone", "+05:00", status=status).stdout

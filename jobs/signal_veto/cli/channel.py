@@ -10,7 +10,7 @@ from signal_veto.domain.channel import Channel
 from signal_veto.domain.text import counted, plain
 from signal_veto.errors import Failure, UsageError
 from signal_veto.settings import read_percent
-from signal_veto.store import channels, life, posts
+from signal_veto.store import channels, inbox, life, posts
 from signal_veto.store.channels import Channels
 from signal_veto.store.database import open_database, transaction
 
@@ -46,6 +46,7 @@ def channel(args: Namespace) -> int:
     changes = {name: value for name, value in vars(args).items() if name in Channel._fields[1:]}
     if changes and not args.name:
         raise UsageError("name the channel to change")
+    again = 0
     with open_database(home) as db:
         counts = channels.signal_counts(db)
         alike = difflib.get_close_matches(args.name or "", counts, n=1)
@@ -56,8 +57,8 @@ def channel(args: Namespace) -> int:
             with transaction(db):
                 channels.save(db, Channels(db)[args.name]._replace(**changes))
                 life.announce(db)
-                admits_more = changes.get("default_stop_pct") or changes.get("default_target_pct")
-                again = posts.read_incomplete_again(db, args.name) if admits_more else 0
+                if changes.get("default_stop_pct") or changes.get("default_target_pct"):
+                    again = posts.read_incomplete_again(db, args.name) + inbox.judge_incomplete_again(db, args.name)
         settings = Channels(db)
     if not (counts or changes):
         say("There are no channels yet. One appears with its first post or signal.")
@@ -72,8 +73,8 @@ def channel(args: Namespace) -> int:
             f"Nothing has come from {args.name} yet, so this applies to what comes under just that name.{hint}",
             "yellow",
         )
-    if changes and again:
-        say(f"The next tick reads again its {counted(again, 'post')} that lacked a stop or a target.")
+    if again:
+        say(f"The next tick looks again at its {counted(again, 'call')} that lacked a stop or a target.")
     return 0
 
 

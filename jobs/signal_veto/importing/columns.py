@@ -65,6 +65,7 @@ def fields_of(cells: Iterable[tuple[str, Any]]) -> dict[str, Any]:
     """The record's known, non-empty fields. Numbered columns such as tp1, tp2 become one list."""
     fields: dict[str, Any] = {}
     ranks: dict[str, int] = {}
+    has_no_text = False  # as of a picture
     for column, value in cells:
         field, rank = _look_up(column)
         if field is None:
@@ -76,6 +77,7 @@ def fields_of(cells: Iterable[tuple[str, Any]]) -> dict[str, Any]:
         elif isinstance(value, dict):
             value = _unwrapped(field, value)
         if value is None:
+            has_no_text = has_no_text or field == "note"
             continue
         if field.startswith("each_"):
             fields.setdefault(field, []).append(value)
@@ -85,8 +87,8 @@ def fields_of(cells: Iterable[tuple[str, Any]]) -> dict[str, Any]:
                 fields["zone"] = zone[1]
         elif rank == ranks[field] and value != fields[field]:
             raise BadSignal(f"the column {quoted(column)} appears twice, with different values")
-    if "note" in fields:
-        fields["note"] = _text(fields["note"])
+    if "note" in fields or has_no_text:
+        fields["note"] = _text(fields.get("note", ""))
     return fields
 
 

@@ -7,7 +7,7 @@ from signal_veto.importing.columns import TIME_FIELDS
 from signal_veto.importing.dates import order_shown_by
 
 # A last mark that cannot be one of thousands.
-_DECIMAL = re.compile(r"\$?(?:(?:0|\d{4,})([.,])\d+|[\d., ]*\d([.,])(?:\d{1,2}|\d{4,}))")
+_DECIMAL = re.compile(r"\$?(?:(?:0|\d{4,})([.,])\d+|[\d.,\s'’]*\d([.,])(?:\d{1,2}|\d{4,}))")
 _THOUSANDS_BY_DOTS = re.compile(r"[1-9]\d{0,2}(\.\d{3})+")
 _ONE_COMMA = re.compile(r"[1-9]\d{0,2},\d{3}")
 _SINGLE_PRICES = ("stoploss", "entry", "entry_from", "entry_to", "each_target", "each_entry")

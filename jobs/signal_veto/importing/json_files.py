@@ -22,7 +22,7 @@ _BAD_ESCAPE = re.compile(
              | (?P<separator>u202[89])\x80[\xa8\xa9])""",
     re.VERBOSE,
 )
-_NOT_A_NUMBER = re.compile(rb"NaN(?<=[:,\[ ]NaN)(?=\s*[,}\]])")
+_NOT_A_NUMBER = re.compile(rb"NaN(?<![^:,\[ ]NaN)(?=\s*[,}\]])")
 
 _Events = Iterator[tuple[str, Any]]
 
@@ -34,7 +34,7 @@ def json_records(path: Path) -> Iterator[Record]:
             events = ijson.basic_parse(_Mended(file), multiple_values=True)
             for number, (event, value) in enumerate(events, 1):
                 if event == "start_array":
-                    yield from _listed(_value(events, *item) for item in _items(events))
+                    yield from _listed(events)
                 elif event == "start_map":
                     yield from _document_records(events, number)
                 else:
@@ -56,22 +56,29 @@ def json_line_records(path: Path) -> Iterator[Record]:
 
 class _Mended:
     def __init__(self, file: BinaryIO) -> None:
-        self._file = file
+        self._file, self._rest = file, b""
 
     def read(self, size: int) -> bytes:
-        """Whole lines, so that no escape is cut in two."""
-        return _mended(self._file.read(size) + self._file.readline()) if size else b""
+        """Up to a comma, so that no escape or character is cut in two."""
+        data = [self._rest]
+        while chunk := self._file.read(size):
+            head, comma, self._rest = chunk.rpartition(b",")
+            if comma:
+                return _mended(b"".join([*data, head, comma]))
+            data.append(chunk)
+        self._rest = b""
+        return _mended(b"".join(data))
 
 
-def _mended(lines: bytes) -> bytes:
+def _mended(data: bytes) -> bytes:
     def mend(found: re.Match[bytes]) -> bytes:
         if found["control"]:
             return b"\\u00" + found["control"]
         return b"\\" + found["separator"] if found["separator"] else b"?" if found["half"] else found[0]
 
-    lines = _NOT_A_NUMBER.sub(b"null", _BAD_ESCAPE.sub(mend, lines.removeprefix(codecs.BOM_UTF8)))
-    lines.decode()  # so that another encoding is named as the cause
-    return lines
+    data = _NOT_A_NUMBER.sub(b"null", _BAD_ESCAPE.sub(mend, data.removeprefix(codecs.BOM_UTF8)))
+    data.decode()  # so that another encoding is named as the cause
+    return data
 
 
 def _fault(error: Exception) -> str:
@@ -105,7 +112,8 @@ def _value(events: _Events, event: str, value: Any, depth: int = 0) -> Any:
 
 def _document_records(events: _Events, number: int, depth: int = 0) -> Iterator[Record]:
     """Of an object that has just begun: a chat, a whole account with its chats, one record, or a list in a wrapper."""
-    chat, rest, is_export = Chat(), {}, depth > 0
+    chat, is_export, is_wrapper = Chat(), depth > 0, False
+    rest: dict[str, Any] = {}
     for name in _names(events):
         event, value = next(events)
         if (name, event) == ("messages", "start_array"):
@@ -121,18 +129,25 @@ def _document_records(events: _Events, number: int, depth: int = 0) -> Iterator[
                     yield from _document_records(events, number, 2)
                 else:
                     _value(events, *item)
+        elif (event, depth, number) == ("start_array", 0, 1) and not (is_export or field_of(name) or _is_record(rest)):
+            for record in _listed(events):  # such as {"signals": [...]}, and not a record's own list of tags
+                is_wrapper = is_wrapper or any(field_of(column) for column, _ in record.cells)
+                if is_wrapper:
+                    yield record
         else:
             rest[name] = _value(events, event, value)
     if is_export:
         chat.title, chat.kind = str(rest.get("name") or rest.get("id") or ""), str(rest.get("type", ""))
         has_id = isinstance(rest.get("id"), int) and 0 < rest["id"] < 2**63
         chat.telegram_id = rest["id"] if has_id and chat.kind.endswith(("channel", "supergroup")) else None
-    elif any(field_of(name) in ("symbol", "note", "published_at", "date") for name in rest):
+    elif number > 1 or (_is_record(rest) and not is_wrapper):
         yield _record(f"record {number}", rest)
-    elif len(lists := [value for value in rest.values() if isinstance(value, list)]) == 1:
-        yield from _listed(iter(lists[0]))
-    else:
+    elif not is_wrapper:
         raise Failure("it holds no list of signals or messages")
+
+
+def _is_record(item: dict[str, Any]) -> bool:
+    return any(field_of(name) in ("symbol", "note", "published_at", "date") for name in item)
 
 
 def _message(number: int, message: Any, chat: Chat) -> Record:
@@ -145,6 +160,7 @@ def _message(number: int, message: Any, chat: Chat) -> Record:
         return Record(place, [("text", "")], chat=chat)
     if "reply_to_peer_id" in message:  # it answers a message of another chat
         message.pop("reply_to_message_id", None)
+    message.setdefault("text", "")
     telegram = {
         "sender": message.get("from"),
         "sender_id": message.get("from_id"),
@@ -153,8 +169,8 @@ def _message(number: int, message: Any, chat: Chat) -> Record:
     return Record(place, message.items(), chat=chat, telegram=telegram)
 
 
-def _listed(items: Iterator[Any]) -> Iterator[Record]:
-    return (_record(f"record {number}", item) for number, item in enumerate(items, 1))
+def _listed(events: _Events) -> Iterator[Record]:
+    return (_record(f"record {number}", _value(events, *item)) for number, item in enumerate(_items(events), 1))
 
 
 def _record(place: str, item: Any) -> Record:

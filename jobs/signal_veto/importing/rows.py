@@ -2,6 +2,7 @@
 
 import json
 import time
+import unicodedata
 from collections.abc import Mapping
 from contextlib import suppress
 from typing import Any
@@ -90,6 +91,7 @@ def _listed(column: str, value: object) -> list[object]:
     """The prices in one cell, such as 134.7 - 136.2."""
     if value is None or isinstance(value, list):
         return value or []
+    value = unicodedata.normalize("NFKC", value) if isinstance(value, str) else value  # as the tick does
     if str(value).lower() in ("market", "cmp", "now", "по рынку"):
         return []
     if _is_price(value):

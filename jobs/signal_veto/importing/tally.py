@@ -11,7 +11,7 @@ from signal_veto.stages.post_effects import Effect
 
 _SHOWN_IN_FULL = 3
 _MOST_PLACES = 10
-_MOST_CAUSES = 30
+_MOST_CAUSES = 20
 _VALUE = re.compile(r"(?<!\w)'[^']*'|\b\d[\d.,:]*")
 
 

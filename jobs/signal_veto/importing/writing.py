@@ -22,9 +22,11 @@ def look_again(
     db: Database, effects: PostEffects, last: Version, post: NewPost, reading: Reading, overrides: Mapping[str, object]
 ) -> Effect | None:
     """A post that came to nothing may do better now, and one whose row the user has deleted is added again."""
-    if last.signal_id and (last.reading not in ("signal", "edit") or posts.signal_by_id(db, last.signal_id).row_id):
-        return None
-    if last.reading == "other" and not reading:
+    if last.reading == "other" and (last.signal_id or not reading):
         return Effect("other")
+    if last.reading in ("cancel", "close", "move_stop") or (
+        last.reading in ("signal", "edit") and posts.signal_by_id(db, last.signal_id or 0).row_id
+    ):
+        return None
     stored = posts.get(db, last.id)
     return stored and effects.apply(stored._replace(published_at=post.published_at), reading, overrides)

@@ -1,14 +1,20 @@
 """A call that was read from a post: as an inbox row, and beside a signal that is there already."""
 
+import re
 from contextlib import suppress
+from functools import lru_cache
 
 from signal_veto.domain.fast_json import to_json
 from signal_veto.domain.prices import price_readings, read_targets
 from signal_veto.domain.signal import read_direction
-from signal_veto.domain.symbols import read_symbol, split_symbol
+from signal_veto.domain.symbols import read_symbol, spellings, split_symbol
 from signal_veto.domain.text import plain
+from signal_veto.posts.reader import read
 from signal_veto.posts.readings import Call, Reading
 from signal_veto.store.posts import KnownSignal
+
+_NUMBER = re.compile(r"\d+(?:[.,]\d+)*[kK]?")
+_MULTIPLIER = re.compile(r"^1(?:000+|M)(?=\D)|(?<=\D)1000+$")
 
 
 def columns_of(call: Call) -> dict[str, object]:
@@ -23,13 +29,15 @@ def columns_of(call: Call) -> dict[str, object]:
     }
 
 
-def coin_of(symbol: str) -> str:
-    return split_symbol(symbol)[0]
+@lru_cache(maxsize=1024)
+def coins_of(symbol: str) -> frozenset[str]:
+    """What its coin may be called. A channel that trades 1000PEPE goes on to speak of PEPE."""
+    return frozenset(_MULTIPLIER.sub("", split_symbol(each)[0]) for each in spellings(symbol))
 
 
 def is_on(signal: KnownSignal, symbol: str) -> bool:
     with suppress(ValueError):
-        return coin_of(read_symbol(signal.symbol)) == coin_of(symbol)
+        return not coins_of(read_symbol(signal.symbol)).isdisjoint(coins_of(symbol))
     return False
 
 
@@ -55,6 +63,17 @@ def tightens(call: Call, signal: KnownSignal) -> bool:
     pairs = [(new, old) for new in price_readings(call.stoploss) for old in price_readings(signal.stoploss)]
     new, old = min(pairs, key=lambda pair: max(pair) / min(pair), default=(side, 0))
     return side * (new - old) > 0
+
+
+def with_stop_changed(before: str, after: str) -> Call | None:
+    """If the stop is the one number that has changed. A stop that has reached the entry makes a post unreadable."""
+    call, old, new = read(before), _NUMBER.findall(before), _NUMBER.findall(after)
+    changes = [pair for pair in zip(old, new, strict=False) if pair[0] != pair[1]]
+    if isinstance(call, Call) and len(old) == len(new) and len(changes) == 1:
+        was, now = changes[0]
+        if set(price_readings(was)) & set(price_readings(call.stoploss or "")):
+            return call._replace(stoploss=now)
+    return None
 
 
 def _is_same_trade(call: Call, signal: KnownSignal) -> bool:

@@ -10,7 +10,7 @@ from signal_veto.domain.signal import BadSignal
 from signal_veto.domain.times import check_against_clock, iso, read_time
 from signal_veto.posts.reader import read
 from signal_veto.posts.readings import Call, Instruction, Reading, Refusal
-from signal_veto.stages.calls import coin_of, columns_of, is_on, repeats, same_levels, tightens
+from signal_veto.stages.calls import coins_of, columns_of, is_on, repeats, same_levels, tightens, with_stop_changed
 from signal_veto.store import inbox, life, posts
 from signal_veto.store.channels import Channels
 from signal_veto.store.database import Database
@@ -97,12 +97,15 @@ class PostEffects:
                 return Effect("other")  # it is about that call, and not about another on the same coin
             case Instruction():
                 return self._obey(post, reading, parent)
-            case Call() if parent and is_on(parent, reading.symbol):
+            case Call() if parent and _may_be_on(parent, reading.symbol):
                 return self._answer_with_levels(post, reading, parent)
             case Call() if not reading.ticked or (not reply_to and self._is_the_original(post, reading)):
                 return self._add_signal(post, reading)
+            case Call():
+                return Effect("other")
             case Refusal() if parent:
-                return self._cancel_in_doubt(post, [parent], f"it answers a signal, and {reading.cause}")
+                why = f"it answers a signal, and {reading.cause}"
+                return self._cancel_in_doubt(post, [parent], why) or Effect("refused", parent.signal_id, why)
             case Refusal():
                 return Effect("refused", error=reading.cause)
         return Effect("other", parent and parent.signal_id)
@@ -150,22 +153,27 @@ class PostEffects:
         before = post.earlier.text if post.earlier else signal.note
         if post.stored.text == before or (isinstance(reading, Call) and same_levels(reading, read(before))):
             return nothing
-        said, cause = None, None
         if isinstance(reading, Instruction):
-            said = FollowUp(post.at, reading.action, reading.stop)
-        elif not isinstance(reading, Call):
-            cause = reading.cause if reading else "it is no longer a signal"
-        else:
+            return self._edit_says(signal, FollowUp(post.at, reading.action, reading.stop))
+        if isinstance(reading, Call):
             try:
                 if row := self._replace_levels(post, reading, signal):
                     return nothing._replace(row=row)
+                cause = None
             except BadSignal as refusal:
                 cause = str(refusal)
-            if tightens(reading, signal):  # as to a stop past the entry, which no new signal could have
-                said, cause = FollowUp(post.at, "move_stop", reading.stoploss), None
+        else:
+            cause = reading.cause if reading else "it is no longer a signal"
+            reading = with_stop_changed(signal.note, post.stored.text)
+        if reading and tightens(reading, signal):
+            return self._edit_says(signal, FollowUp(post.at, "move_stop", reading.stoploss))
         if cause:
-            said, cause = FollowUp(post.at, "cancel"), f"the edit cannot be read, so the signal is cancelled: {cause}"
-        return self._follow_up(signal.signal_id, said, False, cause)._replace(reading="edit") if said else nothing
+            why = f"the edit cannot be read, so the signal is cancelled: {cause}"
+            return self._edit_says(signal, FollowUp(post.at, "cancel"), why)
+        return nothing
+
+    def _edit_says(self, signal: KnownSignal, said: FollowUp, why: str | None = None) -> Effect:
+        return self._follow_up(signal.signal_id, said, scored=False, why=why)._replace(reading="edit")
 
     def _replace_levels(self, post: _Post, call: Call, signal: KnownSignal) -> dict[str, object] | None:
         """Return the new row, or None if it is too late for that."""
@@ -175,27 +183,35 @@ class PostEffects:
         if call.ticked:
             raise BadSignal("it has other levels, and also tells of a result")
         row = self._row(post, call, post.at if becomes_a_signal else signal.published_at)
-        inbox.edit_for_channel(self._db, signal.row_id, row)
+        # The first verdict is on the post as first seen. But a mistyped coin would wait minutes for candles.
+        if signal.was_judged or signal.is_refused or not is_on(signal, call.symbol):
+            inbox.edit_for_channel(self._db, signal.row_id, row)
+        else:
+            inbox.hold_edit(self._db, signal.row_id, row)
         return row | {"id": signal.row_id}
 
     def _answer_with_levels(self, post: _Post, call: Call, parent: KnownSignal) -> Effect:
         """A follow-up never becomes a new signal."""
-        if call.ticked or same_levels(call, read(parent.note)):
+        original = read(parent.note)
+        if call.ticked or same_levels(call, original):
             return Effect("other", parent.signal_id)
-        if repeats(call, parent) and tightens(call, parent):
+        has_only_another_stop = isinstance(original, Call) and same_levels(
+            call, original._replace(stoploss=call.stoploss)
+        )
+        if has_only_another_stop and tightens(call, parent):
             return self._follow_up(parent.signal_id, FollowUp(post.at, "move_stop", call.stoploss), not post.earlier)
-        return self._cancel_in_doubt(post, [parent], "it answers a signal with other levels")
+        why = "it answers a signal with other levels, and a follow-up never becomes a new signal"
+        return self._cancel_in_doubt(post, [parent], why) or Effect("refused", parent.signal_id, why)
 
     def _obey(self, post: _Post, said: Instruction, parent: KnownSignal | None) -> Effect:
-        named = self._live_on(post, said.symbol) if said.symbol and not (parent and is_on(parent, said.symbol)) else []
-        if parent and (not said.symbol or not parent.row_id or is_on(parent, said.symbol)):
-            meant = parent
-        elif not parent and len(named) == 1:
-            meant = named[0]
-        else:
-            signals = [*named, parent] if parent else named
-            return self._cancel_in_doubt(post, signals, "it is not certain which signal it means")
-        return self._follow_up(meant.signal_id, FollowUp(post.at, said.action, said.stop), not post.earlier)
+        follow_up = FollowUp(post.at, said.action, said.stop)
+        if parent and (not said.symbol or _may_be_on(parent, said.symbol)):
+            return self._follow_up(parent.signal_id, follow_up, scored=not post.earlier)
+        named = self._live_on(post, said.symbol) if said.symbol else []
+        if not parent and len(named) == 1:
+            return self._follow_up(named[0].signal_id, follow_up, scored=not post.earlier)
+        signals, why = [*named, parent] if parent else named, "it is not certain which signal it means"
+        return self._cancel_in_doubt(post, signals, why) or Effect("other", error=why if signals else None)
 
     def _live_on(self, post: _Post, symbol: str) -> list[KnownSignal]:
         """The signals on this coin that could be entered at that time, or else those whose trade could be open."""
@@ -205,19 +221,24 @@ class PostEffects:
         return [signal for signal in fresh if not signal.is_cancelled] or fresh or uncancelled or unclosed
 
     def _signals_on(self, post: _Post, symbol: str) -> list[KnownSignal]:
-        recent = posts.signals_between(self._db, post.stored.channel, coin_of(symbol), post.at - LIVE_SECONDS, post.at)
+        coin = min(coins_of(symbol), key=len)
+        recent = posts.signals_between(self._db, post.stored.channel, coin, post.at - LIVE_SECONDS, post.at)
         return [signal for signal in recent if is_on(signal, symbol)]
 
-    def _cancel_in_doubt(self, post: _Post, signals: list[KnownSignal], why: str) -> Effect:
-        """That costs a trade at worst."""
-        effect = Effect("other", signals[0].signal_id if len(signals) == 1 else None, why if signals else None)
+    def _cancel_in_doubt(self, post: _Post, signals: list[KnownSignal], why: str) -> Effect | None:
+        """That costs a trade at worst. None if none of them could be entered any more."""
+        effect = None
         for signal in signals:
             if post.at < signal.published_at + self._fresh_seconds:
-                cancelled = self._follow_up(signal.signal_id, FollowUp(post.at, "cancel"), not post.earlier, why)
-                effect = cancelled._replace(signal_id=effect.signal_id)  # a reply to this post is no more certain
-        return effect
+                effect = self._follow_up(signal.signal_id, FollowUp(post.at, "cancel"), not post.earlier, why)
+        # A reply to this post is no more certain of its signal.
+        return effect._replace(signal_id=None) if effect and len(signals) > 1 else effect
 
     def _follow_up(self, signal_id: int, said: FollowUp, scored: bool, why: str | None = None) -> Effect:
         if not posts.was_obeyed(self._db, signal_id, *said):  # a post can be read again
             life.follow_up(self._db, signal_id, said, scored)
         return Effect(said.action, signal_id, why, follow_up=said)
+
+
+def _may_be_on(signal: KnownSignal, symbol: str) -> bool:
+    return not signal.row_id or is_on(signal, symbol)

@@ -80,6 +80,15 @@ def has_note(db: Database, channel: str, note: str, start: float, end: float) ->
     return bool(db.execute(query, [channel, start, end, note]).fetchone())
 
 
+def judge_incomplete_again(db: Database, channel: str) -> int:
+    """Those that were refused for want of a default. Return how many there are. Call inside a transaction."""
+    return db.execute(
+        """UPDATE inbox INDEXED BY inbox_errors SET status = 'pending'
+           WHERE status = 'error' AND channel = ? AND instr(error, ' --default-')""",
+        [channel],
+    ).rowcount
+
+
 def judge_again(db: Database, ids: Sequence[int]) -> list[int]:
     """Return the ids that no row has."""
     with transaction(db):

@@ -9,7 +9,8 @@ SELECT id, coalesce(nullif(trim(channel), ''), 'manual') AS channel,
                      ELSE nullif(trim(reply_to), '') END AS reply_to
 FROM posts;
 
-CREATE TRIGGER post_inserted AFTER INSERT ON posts
+-- `import` tidies its own, and knows which are new.
+CREATE TRIGGER post_inserted AFTER INSERT ON posts WHEN new.import_mark IS NULL
 BEGIN
     UPDATE posts SET (channel, message_id, reply_to) = (SELECT channel, message_id, reply_to FROM tidy_posts WHERE id = new.id),
                      deleted = lower(trim(coalesce(deleted, 0))) IN ('1', 'true'),
