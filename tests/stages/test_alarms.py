@@ -13,6 +13,8 @@ from support.phones import Inbox
 from support.provided import provided
 from support.server import Receiver, Response
 
+ALL_DOWN = dict.fromkeys(("binance", "binance-futures", "bybit", "okx"), Response({}, 500))
+
 
 @pytest.fixture
 def inbox(job):
@@ -84,7 +86,7 @@ def test_candles_are_an_alarm_only_while_a_signal_waits_for_them(job, inbox, exc
 def test_a_follow_whose_price_cannot_be_seen_is_an_alarm(job, inbox, exchange):
     job.insert_all([LONG])
     tick(job, inbox)
-    exchange.faults["binance"] = Response({}, 500)
+    exchange.faults |= ALL_DOWN
     job.pass_time(240)
     (down,) = tick(job, inbox)
     assert "the price of 1 follow cannot be seen: binance" in down
@@ -161,7 +163,7 @@ def test_the_heartbeat_is_fetched_once_a_minute_while_status_would_pass(job, exc
         job.run("tick", "--listen", 1)
         job.run("tick")
         assert 1 <= len(monitor.requests) <= 1 + time.time() // 60 - first_minute
-        exchange.faults |= dict.fromkeys(("binance", "binance-futures", "bybit", "okx"), Response({}, 500))
+        exchange.faults |= ALL_DOWN
         job.insert(published_at=PAST)
         assert next_minute(status=1)[1]
         job.pass_time(601)
