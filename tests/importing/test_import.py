@@ -103,6 +103,7 @@ def test_good_records_go_in_and_each_refusal_has_its_place_and_cause(job):
      ("a.json", '[\n {\n  "symbol": "BTC"', "not valid JSON"), ("a.json", "[" * 9999, "not valid JSON"),
      ("a.json", {"a": 1}, "no list"), ("a.csv", CLEAN.replace("BTC", '"BTC'), "stray quote"),
      ("a.jsonl", '{"symbol": "BTC"\n{"text": "hi"}', "line 1: it is not valid JSON"),
+     ("a.json", '[{"sl": 1e99999999999999999999}]', "too large"), ("a.json", "[]".encode("utf-16"), "not UTF-8"),
      ("a.json", [7], "not a JSON object"),
      ("a.json", [{"symbol": {"a": 1}, "targets": [[]], "stoploss": [], "entry": {}, "time": PAST}], "symbol: ")],
 )  # fmt: skip

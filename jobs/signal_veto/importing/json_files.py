@@ -15,6 +15,8 @@ from signal_veto.importing.columns import field_of
 from signal_veto.importing.records import Chat, Record
 
 _DEEPEST = 30
+_FAULTS = (ijson.JSONError, ValueError, ArithmeticError)  # the last two for a number of thousands of digits
+_STARTS, _ENDS = {"start_map", "start_array"}, {"end_map", "end_array"}
 # Telegram writes a control character as \x0C, and leaves two stray bytes after \u2028. Other programs write half
 # an emoji, or NaN. What is sound is matched too, so that it is passed over.
 _BAD_ESCAPE = re.compile(
@@ -39,7 +41,7 @@ def json_records(path: Path) -> Iterator[Record]:
                     yield from _document_records(events, number)
                 else:
                     yield _record(f"record {number}", value)
-    except ijson.JSONError as error:
+    except _FAULTS as error:
         raise Failure(_fault(error)) from None
 
 
@@ -50,7 +52,7 @@ def json_line_records(path: Path) -> Iterator[Record]:
                 try:
                     events = iter(list(ijson.basic_parse(io.BytesIO(line))))
                     yield _record(f"line {number}", _value(events, *next(events)))
-                except ijson.JSONError as error:
+                except _FAULTS as error:
                     yield Record(f"line {number}", fault=_fault(error))
 
 
@@ -82,6 +84,8 @@ def _mended(data: bytes) -> bytes:
 
 
 def _fault(error: Exception) -> str:
+    if not isinstance(error, ijson.JSONError):
+        return "it is not UTF-8 text" if isinstance(error, UnicodeError) else "a number in it is too large"
     said = error.args[0].decode(errors="replace") if isinstance(error.args[0], bytes) else str(error)
     cause, _, rest = said.partition("\n")
     near = " ".join(rest.partition("(right here)")[0].split())
@@ -98,16 +102,26 @@ def _names(events: _Events) -> Iterator[str]:
 
 
 def _value(events: _Events, event: str, value: Any, depth: int = 0) -> Any:
-    if event not in ("start_map", "start_array"):
+    """The value that begins with this event."""
+    if event not in _STARTS:
         return float(value) if isinstance(value, Decimal) else value
     if depth == _DEEPEST:  # nothing that is read lies this deep, so it is passed over
         levels = 1
         while levels:
-            levels += {"start": 1, "end": -1}.get(next(events)[0].partition("_")[0], 0)
+            event, _ = next(events)
+            levels += (event in _STARTS) - (event in _ENDS)
         return "..."
-    if event == "start_array":
-        return [_value(events, *item, depth + 1) for item in _items(events)]
-    return {name: _value(events, *next(events), depth + 1) for name in _names(events)}
+    names, items = [], []
+    for inner_event, inner in events:
+        if inner_event == "string":
+            items.append(inner)
+        elif inner_event == "map_key":
+            names.append(inner)
+        elif inner_event in _ENDS:
+            break
+        else:
+            items.append(_value(events, inner_event, inner, depth + 1))
+    return dict(zip(names, items, strict=True)) if event == "start_map" else items
 
 
 def _document_records(events: _Events, number: int, depth: int = 0) -> Iterator[Record]:
