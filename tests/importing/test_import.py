@@ -52,11 +52,12 @@ SAVED_AS = {
 }  # fmt: skip
 
 
-@pytest.mark.parametrize("form", SAVED_AS)
-def test_a_file_gives_the_same_rows_however_it_is_saved(job, form):
-    assert "2 added" in load(job, SAVED_AS[form])
-    assert [list(row.values()) for row in job.sql(ROWS)] == EXPECTED
-    assert "0 added, 2 already there" in load(job, CLEAN, name="again.csv")
+def test_a_file_gives_the_same_rows_however_it_is_saved(job):
+    for form, text in SAVED_AS.items():
+        load(job, text, "--channel", form)
+        rows = job.sql(ROWS.replace("ORDER", "WHERE channel = ? ORDER"), form)
+        assert [list(row.values()) for row in rows] == EXPECTED, form
+    assert len(job.values("SELECT DISTINCT message_id FROM inbox")) == 2  # so no form would be added beside another
 
 
 def test_json_in_its_usual_shapes(job):
@@ -97,18 +98,36 @@ def test_good_records_go_in_and_each_refusal_has_its_place_and_cause(job):
     assert len(job.sql(ROWS)) == 2
 
 
-@pytest.mark.parametrize(
-    ("name", "content", "cause"),
-    [("a.csv", CLEAN.encode("utf-16"), "not UTF-8"), ("a.csv", "1,2,3\n", "no header"), ("a.csv", "", "empty"),
-     ("a.json", '[\n {\n  "symbol": "BTC"', "not valid JSON"), ("a.json", "[" * 9999, "not valid JSON"),
-     ("a.json", {"a": 1}, "no list"), ("a.csv", CLEAN.replace("BTC", '"BTC'), "stray quote"),
-     ("a.jsonl", '{"symbol": "BTC"\n{"text": "hi"}', "line 1: it is not valid JSON"),
-     ("a.json", '[{"sl": 1e99999999999999999999}]', "too large"), ("a.json", "[]".encode("utf-16"), "not UTF-8"),
-     ("a.json", [7], "not a JSON object"),
-     ("a.json", [{"symbol": {"a": 1}, "targets": [[]], "stoploss": [], "entry": {}, "time": PAST}], "symbol: ")],
-)  # fmt: skip
-def test_an_unreadable_file_names_its_cause(job, name, content, cause):
-    assert cause in load(job, content, name=name, status=1)
+UNREADABLE = [
+    ("csv", CLEAN.encode("utf-16"), "not UTF-8"),
+    ("csv", "1,2,3\n", "no header"),
+    ("csv", "", "empty"),
+    ("csv", CLEAN.replace("BTC", '"BTC'), "stray quote"),
+    ("txt", '[{"symbol": "BTC"}]', "its name must end in .json"),
+    ("html", "<p>Hello", "not a page of messages"),
+    ("json", '[\n {\n  "symbol": "BTC"', "not valid JSON"),
+    ("json", "[" * 9999, "not valid JSON"),
+    ("json", "[]".encode("utf-16"), "not UTF-8"),
+    ("json", '[{"sl": 1e99999999999999999999}]', "too large"),
+    ("json", '{"a": 1}', "no list"),
+    ("json", "[7]", "not a JSON object"),
+    (
+        "json",
+        json.dumps([{"symbol": {"a": 1}, "targets": [[]], "stoploss": [], "entry": {}, "time": PAST}]),
+        "symbol: ",
+    ),
+    ("jsonl", '{"symbol": "BTC"\n{"text": "hi"}', "line 1: it is not valid JSON"),
+]
+
+
+def test_an_unreadable_file_names_its_cause(job):
+    causes = {}
+    for number, (suffix, content, cause) in enumerate(UNREADABLE):
+        path = job.home / f"{number}.{suffix}"
+        path.write_bytes(content if isinstance(content, bytes) else content.encode())
+        causes[str(path)] = cause
+    lines = job.run("import", *causes, status=1).stdout.splitlines()
+    assert [path for path, cause in causes.items() if not any(path in line and cause in line for line in lines)] == []
 
 
 def test_a_file_past_the_limit_or_missing_does_not_stop_the_others(job):
