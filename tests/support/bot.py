@@ -7,15 +7,24 @@ with Futures() as futures, Bot(program, job, futures, folder) as bot:
 
 import json
 import os
+import socket
 import sqlite3
 import subprocess
 from contextlib import closing
 
+import httpx
+
 from support.job import wait_for
 from support.server import CLOSED_PORT
 
-_OTHER_APIS = """sapi sapiV2 sapiV3 sapiV4 dapiPublic dapiPrivate dapiPrivateV2 dapiData eapiPublic eapiPrivate fapiData
+_OTHER_APIS = """sapiV2 sapiV3 sapiV4 dapiPublic dapiPrivate dapiPrivateV2 dapiData eapiPublic eapiPrivate fapiData
 public private v1 papi papiV2""".split()  # noqa: SIM905
+
+
+def api_server():
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        address = {"listen_ip_address": "127.0.0.1", "listen_port": free.getsockname()[1]}
+    return {"enabled": True, "username": "test", "password": "test", "jwt_secret_key": "test" * 8, **address}
 
 
 class Bot:
@@ -30,6 +39,7 @@ class Bot:
             for kind in ("Public", "Private")
             for version, suffix in ((1, ""), (2, "V2"), (3, "V3"))
         }
+        urls["sapi"] = f"{futures.url}/sapi/v1"
         self.config = {
             "exchange": {"ccxt_config": {"urls": {"api": urls}, "enableRateLimit": rate_limited}},
             "internals": {"heartbeat_interval": 0.001},  # a line in the log after each loop
@@ -86,6 +96,15 @@ class Bot:
         """Wait for loops to end. After two, one has run from start to finish since the call."""
         goal = len(self.log("Bot heartbeat")) + count
         self.wait(lambda: len(self.log("Bot heartbeat")) >= goal, seconds)
+
+    def command(self, method, path):
+        """Act as its user does. The configuration needs an `api_server()`.
+
+        The answer is ignored, since freqtrade reports an error even when it has cancelled an entry.
+        """
+        api = self.config["api_server"]
+        url = f"http://127.0.0.1:{api['listen_port']}/api/v1/{path}"
+        httpx.request(method, url, auth=(api["username"], api["password"]), timeout=60, trust_env=False)
 
     def log(self, *words):
         return [line for line in self.log_file.read_text().splitlines() if all(word in line for word in words)]

@@ -4,20 +4,29 @@ import time
 
 from support.server import Response, Server
 
-TICK, STEP, MIN_NOTIONAL = 0.01, 0.001, 5
+TICK = 0.01
 # Real coins, because a dry run takes their leverage tiers from a file inside freqtrade.
-COINS = """BTC ETH SOL BNB ADA AVAX BCH ETC LINK LTC ARB ATOM LDO OP UNI VET CRV DOGE DOT TRX AAVE ALGO APT AXS CAKE CFX
-CHZ COMP DASH DYDX EGLD ENA ENS FET FIL GALA GRT HBAR ICP IMX INJ IOTA JUP KAS MANA NEAR NEO ONDO QNT RUNE SAND SEI SNX
-STX SUI TAO TIA WIF WLD XLM""".split()  # noqa: SIM905
+_COINS = """
+BTC ETH SOL BNB ADA AVAX BCH ETC LINK LTC ARB ATOM LDO OP UNI VET CRV DOGE DOT TRX AAVE ALGO APT AXS CAKE CFX CHZ COMP
+DASH DYDX EGLD ENA ENS FET FIL GALA GRT HBAR ICP IMX INJ IOTA JUP KAS MANA NEAR NEO ONDO QNT RUNE SAND SEI SNX STX SUI
+TAO TIA WIF WLD XLM 1INCH AERO AR BSV CVX EIGEN ETHFI GRASS HYPE JASMY JST JTO KAIA KAITO MORPHO PAXG PENDLE PENGU POL
+PYTH QTUM RENDER RSR SFP SKY STRK SUSHI THETA TRUMP TWT VIRTUAL WAL
+"""
+COINS = _COINS.split()
+# Coins for tests that need their limits: the step of an amount, and the least value of an order.
+SPECIAL = {"XRP": (0.001, 5), "XMR": (0.001, 4000), "ZEC": (0.001, 1500), "YFI": (7, 5)}
 _SECONDS = {"m": 60, "h": 3600}
 
 
 class Futures(Server):
-    """Every coin trades at 100, with no spread, until `prices` says otherwise."""
+    """Every coin trades at 100, with no spread, until `prices` says otherwise.
+
+    A list of prices is used up one order book at a time, and its last one stays.
+    """
 
     def __init__(self):
         super().__init__()
-        self.prices = dict.fromkeys(COINS, 100.0)  # a list is used up one order book at a time, and its last one stays
+        self.prices = dict.fromkeys([*COINS, *SPECIAL], 100.0)
 
     def respond(self, request):
         answer = getattr(self, "_" + request.path.rpartition("/")[2], None)
@@ -54,7 +63,8 @@ class Futures(Server):
 
 
 def _market(coin):
-    lot = {"minQty": str(STEP), "maxQty": "1000000", "stepSize": str(STEP)}
+    step, least = SPECIAL.get(coin, (0.001, 5))
+    lot = {"minQty": str(step), "maxQty": "1000000", "stepSize": str(step)}
     return {
         "symbol": f"{coin}USDT",
         "pair": f"{coin}USDT",
@@ -73,6 +83,6 @@ def _market(coin):
             {"filterType": "PRICE_FILTER", "minPrice": str(TICK), "maxPrice": "1000000", "tickSize": str(TICK)},
             {"filterType": "LOT_SIZE", **lot},
             {"filterType": "MARKET_LOT_SIZE", **lot},
-            {"filterType": "MIN_NOTIONAL", "notional": str(MIN_NOTIONAL)},
+            {"filterType": "MIN_NOTIONAL", "notional": str(least)},
         ],
     }

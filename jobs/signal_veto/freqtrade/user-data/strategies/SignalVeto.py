@@ -32,8 +32,7 @@ class SignalVeto(Exits, IStrategy):  # type: ignore[misc]
     minimal_roi: ClassVar[dict[str, float]] = {}
     stoploss = -0.99  # only until the entry fills
     use_custom_stoploss = True
-    position_adjustment_enable = True  # for partial exits
-    max_entry_position_adjustment = 0
+    max_entry_position_adjustment = 0  # a trade is never added to
 
     def __init__(self, config: dict[str, Any]) -> None:
         super().__init__(config)
@@ -73,6 +72,7 @@ class SignalVeto(Exits, IStrategy):  # type: ignore[misc]
 
     def bot_loop_start(self, **_: Any) -> None:
         self.actionable, self.chosen = {}, {}
+        self.position_adjustment_enable = False  # until a partial exit is due: it costs a request for each trade
         trades = Trade.get_open_trades()
         self.ledger.mark_vanished({trade.enter_tag for trade in trades}, "dropped")
         positions = {trade: self.ledger.get(trade.enter_tag) for trade in trades}

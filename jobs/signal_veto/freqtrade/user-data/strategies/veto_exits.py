@@ -18,6 +18,7 @@ class Exits:
     ledger: Ledger
     exchange: Any
     stoploss: float
+    position_adjustment_enable: bool
 
     def order_filled(self, trade: Trade, order: Order, **_: Any) -> None:
         if order.safe_filled and (position := self.ledger.get(trade.enter_tag)):
@@ -41,8 +42,11 @@ class Exits:
             return "closed"
         position.advance(current_rate, trade.open_rate)
         self.ledger.save(position)
-        if self._amount_due(trade, position, current_rate) >= trade.amount:
+        due = self._amount_due(trade, position, current_rate)
+        if due >= trade.amount:
             return "target"
+        if due:
+            self.position_adjustment_enable = True  # so adjust_trade_position is called later in this loop
         entered_at = trade.select_filled_orders(trade.entry_side)[0].order_filled_utc
         return "timeout" if current_time - entered_at >= LONGEST_TRADE else None
 

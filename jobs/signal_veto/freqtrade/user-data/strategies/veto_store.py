@@ -84,6 +84,9 @@ class Ledger:
                CREATE INDEX IF NOT EXISTS positions_state ON positions (state);"""
         )
 
+    def close(self) -> None:
+        self._db.close()
+
     def get(self, tag: str) -> Position | None:
         row = self._db.execute("SELECT signal, state, reached, closed FROM positions WHERE tag = ?", [tag]).fetchone()
         return Position(Signal(**json.loads(row[0])), row[1], row[2], bool(row[3])) if row else None
