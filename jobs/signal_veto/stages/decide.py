@@ -117,7 +117,11 @@ class Decide(Stage):
         for row, why in results.waits:
             if why.reason:
                 waiting[why.reason, why.is_trouble].append(row.id)
-        for (reason, is_trouble), ids in list(waiting.items())[:_MAX_LINES]:
+        lines = list(waiting.items())
+        if others := lines[_MAX_LINES:]:
+            summary = ("waiting for other causes; `signal-veto show ID` gives each", any(key[1] for key, _ in others))
+            lines[_MAX_LINES:] = [(summary, [row_id for _, ids in others for row_id in ids])]
+        for (reason, is_trouble), ids in lines:
             message = f"row {ids[0]} is {reason}" if len(ids) == 1 else f"{len(ids)} rows are {reason}"
             if is_trouble:
                 journal.trouble("candles", message)
