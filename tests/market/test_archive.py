@@ -107,7 +107,7 @@ def test_real_history_gives_the_same_results_as_from_files(job, exchange, archiv
             each.run(*words)
     for query in (
         "SELECT key, action, avg_range_pct, momentum_24h_pct, sure_level FROM verdicts ORDER BY key",
-        "SELECT key, outcome, exit_price FROM outcomes ORDER BY key",
+        "SELECT id, outcome, exit_price FROM outcomes ORDER BY id",
     ):
         assert job.sql(query) == local.sql(query)
         assert len(job.sql(query)) == 440

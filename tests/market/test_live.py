@@ -109,6 +109,7 @@ def test_the_newest_price_is_seen_whatever_the_clock_says(job, exchange, minutes
     assert job.values("SELECT id FROM actionable") == [1]
 
 
+@pytest.mark.slow
 def test_the_markets_settle_a_symbol(job, exchange, ollama):
     exchange.list("NEIROETHUSDT", steady(), on=["binance-futures"])
     exchange.list("SHIB1000USDT", steady(), on=["bybit linear"])
@@ -213,6 +214,20 @@ def test_a_source_that_hangs_delays_the_watching_of_no_other(job, exchange, hang
     job.pass_time(60)
     start_without_a_deadline(job)
     wait_for(lambda: verdicts(job, "blocked") == [(None,), ("stop_hit",)])
+
+
+def test_one_symbols_failure_keeps_no_other_from_being_watched(job, exchange):
+    symbols = [f"C{number}XUSDT" for number in range(20)]  # more than one wave of requests
+    for symbol in symbols:
+        exchange.list(symbol, steady())
+    job.set(VETO_SOURCES="binance")
+    job.insert_all(LONG | {"symbol": symbol} for symbol in symbols)
+    job.run("tick")
+    (first,) = job.values("SELECT symbol FROM verdicts ORDER BY seq LIMIT 1")
+    exchange.faults["binance"] = lambda request: DOWN if request.query["symbol"] == first else None
+    job.pass_time(301)
+    job.run("tick", status=1, patch="import random; random.choice = lambda pages: pages[-1]")
+    assert job.values("SELECT symbol FROM verdicts WHERE blocked NOTNULL") == [first]
 
 
 def test_another_market_stands_in_if_it_has_the_same_coin(job, exchange):

@@ -48,9 +48,9 @@ class Candles:
     @classmethod
     def from_rows(cls, rows: Array) -> "Candles":
         """From rows of Unix milliseconds, O, H, L, C and volume, in any order and with repeats."""
-        table = rows.reshape(-1, 6).T.astype(np.float64)
-        table = table[:, np.isfinite(table[0])]
-        table[0] //= 60_000
+        rows = rows.reshape(-1, 6)
+        table = rows.T.compress(np.isfinite(rows[:, 0]), axis=1).astype(np.float64, order="C")
+        table[0] = np.floor(table[0] / 60_000)
         table[1:][~np.isfinite(table[1:])] = 0  # as a price, zero is just as impossible, and is safe to add up
         table[5] = table[5].clip(min=0)
         return cls.merged([cls(table)])
@@ -76,7 +76,7 @@ class Candles:
         return Candles(self.table[:, first:last])
 
     def where(self, chosen: Array) -> "Candles":
-        return Candles(self.table[:, chosen])
+        return Candles(self.table.compress(chosen, axis=1))
 
     def possible(self) -> Array:
         """For each candle, whether its prices could be real."""

@@ -8,7 +8,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from signal_veto.domain.candles import Candles
-from signal_veto.domain.outage import Hold, Holds, Outage
+from signal_veto.domain.outage import MIN_PAUSE_SECONDS, Hold, Holds, Outage
 from signal_veto.domain.times import minute_of
 from signal_veto.market.exchanges import Exchange
 from signal_veto.market.pace import Pace
@@ -32,6 +32,10 @@ class Download:
 
     def drop(self, symbol: str) -> None:
         self.queue = deque(page for page in self.queue if page.symbol != symbol)
+
+    def refuse(self, symbol: str, hold: Hold) -> None:
+        self.refused[symbol] = hold
+        self.drop(symbol)
 
     def owes(self, span: Span) -> bool:
         return any(page.serves(span) for page in self.queue)
@@ -67,13 +71,20 @@ class Api:
             return
         started = time.monotonic()
         wave = [download.queue.popleft() for _ in range(granted)]
-        outages = [self._receive(download, page, reply) for page, reply in [(p, self._request(p)) for p in wave]]
-        if outage := max(filter(None, outages), key=lambda outage: outage.ban_seconds, default=None):
-            outage.args = (f"{self.exchange.name} {outage}",)
-            # A quick failure may be that symbol's alone, and it costs a fresh signal little to find out.
-            is_slow = self._urgency is Urgency.FRESH and time.monotonic() > started + SLOW_SECONDS
-            binds_all = outage.ban_seconds or outage.region_blocked or is_slow
-            download.hold = self._holds.place(self.service if binds_all else self._background, outage)
+        replies = [(page, self._request(page)) for page in wave]
+        failed = [(page, outage) for page, reply in replies if (outage := self._receive(download, page, reply))]
+        if not failed:
+            return
+        outage = max((outage for _, outage in failed), key=lambda outage: outage.ban_seconds)
+        outage.args = (f"{self.exchange.name} {outage}",)
+        is_shut_out = outage.ban_seconds or outage.region_blocked
+        if len(failed) < len(wave) and not is_shut_out:  # the source works, so its other symbols go on
+            for page, _ in failed:
+                download.refuse(page.symbol, Hold(str(outage), time.time() + MIN_PAUSE_SECONDS))
+            return
+        # A quick failure may still be one symbol's alone, and it costs a fresh signal little to find out.
+        is_slow = self._urgency is Urgency.FRESH and time.monotonic() > started + SLOW_SECONDS
+        download.hold = self._holds.place(self.service if is_shut_out or is_slow else self._background, outage)
 
     def _hold(self) -> Hold | None:
         hold = self._holds.active(self.service)
@@ -93,8 +104,7 @@ class Api:
             download.unlisted.add(page.symbol)
             download.drop(page.symbol)
         except Refused as refusal:
-            download.refused[page.symbol] = Hold(f"{self.exchange.name} {refusal}", time.time() + 60)
-            download.drop(page.symbol)
+            download.refuse(page.symbol, Hold(f"{self.exchange.name} {refusal}", time.time() + 60))
         except Outage as outage:
             download.queue.append(page)
             return outage

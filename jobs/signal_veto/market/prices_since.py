@@ -1,6 +1,7 @@
 """The candles since publication, for follows that are being watched."""
 
 import math
+import time
 from collections.abc import Sequence
 
 from signal_veto.domain.candles import QUIET_MINUTES
@@ -10,6 +11,7 @@ from signal_veto.domain.verdict import Verdict
 from signal_veto.market.source import Loaded, Source, Span, find_source
 
 STAND_IN_AFTER_SECONDS = 150  # two looks have failed by then, and the follow is not `unchecked` yet
+STAND_IN_SECONDS = 40  # after this no other is asked, so that the next minute's look is not held up
 MAX_DIFFERENCE = 0.01  # between two markets' last closes before publication
 
 
@@ -20,15 +22,18 @@ def prices_since(sources: Sequence[Source], follows: list[Verdict], now: float) 
         loaded = _load(own, follows, now)
     else:
         loaded = {each.seq: Loaded(hold=Hold(f"{audit.source} is no longer in VETO_SOURCES", 0)) for each in follows}
-    for other in (source for source in sources if source is not own):
+    down = {audit.source} if all(answer.hold for answer in loaded.values()) else set()
+    for other in (source for source in sources if source is not own and source.name not in down):
         unseen = [
             each
             for each in follows
             if max(each.checked_at, loaded[each.seq].seen_until(now)) < now - STAND_IN_AFTER_SECONDS
         ]
-        if not unseen:
+        if not unseen or time.time() > now + STAND_IN_SECONDS:
             break
         answers = _load(other, unseen, now)
+        if all(answer.hold for answer in answers.values()):
+            down.add(other.name)
         for each in unseen:
             if answers[each.seq].is_current(now) and _is_same_coin(each, answers[each.seq]):
                 loaded[each.seq] = answers[each.seq]

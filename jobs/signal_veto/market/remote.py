@@ -87,7 +87,7 @@ class Remote:
     def _keep(self, download: Download, known: dict[str, Candles], closed_before: dict[str, int]) -> None:
         closed, still_open = {}, {}
         for symbol, runs in download.runs.items():
-            fetched, series = Candles.merged(runs[::-1]), self._series(symbol)
+            fetched, series = Candles.merged(runs[::-1]), self._series(symbol)  # so they are mostly in order
             # The newest candle may still be open, whatever any clock says.
             closed_before[symbol] = max(closed_before[symbol], fetched.end - 1)
             closed[series] = fetched.between(0, closed_before[symbol])
@@ -109,15 +109,21 @@ class Remote:
 
 def _lacking_days(span: Span, known: Candles) -> list[Day]:
     """A day that is nearly whole has been fetched before, or costs the API little."""
-    days = dict.fromkeys((missing_minutes(span.start, span.end, known) // 1440).tolist())
-    return [Day(span.symbol, day) for day in days if is_sparse(len(known.between(day * 1440, (day + 1) * 1440)))]
+    days = []
+    for day in span.days:
+        held = known.between(day * 1440, (day + 1) * 1440)
+        if is_sparse(len(held)) and len(
+            missing_minutes(max(span.start, day * 1440), min(span.end, (day + 1) * 1440), held)
+        ):
+            days.append(Day(span.symbol, day))
+    return days
 
 
 def _answer(span: Span, known: Candles, closed_before: int, download: Download) -> Loaded:
     candles = known.between(span.start, math.inf if span.live else span.end)
     if span.live or len(candles) < span.end - span.start:
         if span.symbol in download.unlisted:
-            return Loaded(candles, listed=False)
+            return Loaded(listed=False) if span.live or not candles else Loaded(candles)  # it was listed then
         if span.symbol in download.refused:
             return Loaded(hold=download.refused[span.symbol])
         if download.owes(span):

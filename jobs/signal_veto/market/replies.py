@@ -29,6 +29,9 @@ class Refused(Exception):
 def read_reply(exchange: Exchange, reply: Reply) -> Candles:
     _check_status(exchange, reply)
     try:
+        if reply.status == 200 and _is_bare_table(reply.body):
+            lines = reply.body[2:-2].decode().split("],[")
+            return Candles.from_rows(np.loadtxt(lines, delimiter=",", quotechar='"', usecols=range(6), comments=None))
         body = from_json(reply.body)
         code, message = exchange.error(body)
         if code == "0" and reply.status == 200:
@@ -71,6 +74,11 @@ def _ban_seconds(reply: Reply, default: float) -> float:
     stated = [float(seconds) for seconds in re.findall(r"^\d+$", reply.headers.get("Retry-After", ""))]
     stated += [int(ms) / 1000 - time.time() for ms in re.findall(rb"banned until (\d{13})", reply.body)]
     return min(max((seconds for seconds in stated if seconds > 0), default=default), _LONGEST_BAN_SECONDS)
+
+
+def _is_bare_table(body: bytes) -> bool:
+    """Binance's rows are CSV but for their brackets, and a backlog reads them twice as quickly as that."""
+    return body.startswith(b"[[1") and body.endswith(b"]]") and b" " not in body and b"\n" not in body
 
 
 def _candles(exchange: Exchange, rows: object) -> Candles:
