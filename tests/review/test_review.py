@@ -2,6 +2,7 @@
 
 import json
 import random
+import re
 import signal
 import socket
 import subprocess
@@ -13,7 +14,7 @@ from signal_veto.review.conversation import CONTEXT_TOKENS
 from signal_veto.review.model import Model
 from signal_veto.settings import Settings
 from support.exchange import from_files, steady, without
-from support.job import SHORT, T, wait_for
+from support.job import LONG, SHORT, T, wait_for
 from support.ollama import Ollama, right_answer, says
 from support.provided import provided
 from support.server import Response, drip, flood
@@ -142,6 +143,7 @@ def test_the_verdict_is_out_and_the_next_tick_works_while_the_model_is_silent(jo
      ({"chat": lambda _: Response(flood())}, "over 2,000,000 bytes"),
      ({"chat": lambda _: Response(b"<html>")}, "not Ollama's"),
      ({"chat": lambda _: Response({"a": 1})}, "not Ollama's"),
+     ({"chat": lambda _: Response({"error": "unable to load model"}, 500)}, "pull the model again"),
      ({"chat": lambda _: Response({"error": "busy"}, 503)}, "HTTP 503"), ({"pulled": False}, "ollama pull gpt-oss:20b"),
      ({"context": 4096}, "context of 4096"), ({"fits": False}, "a smaller model"),
      ({"version": "0.12.3"}, "0.12.4 or later")],
@@ -284,19 +286,20 @@ def test_the_prompt_is_at_most_2350_gpt_oss_tokens(job, ollama, exchange, data):
 
 
 @pytest.mark.slow
-def test_a_real_model_reads_the_whole_prompt_and_is_accepted(job, data):
-    """The smallest model is often rejected, so it gets several signals, on candles that it need read only once."""
+def test_a_real_model_reads_the_whole_prompt_and_is_accepted(job, exchange):
+    """The smallest model is often rejected, so it gets several signals, on plain candles that it reads only once."""
     host, model = provided("OLLAMA").split()
-    job.set(OLLAMA_HOST=host, VETO_MODEL=model, VETO_SOURCES="files", VETO_CANDLES_DIR=data / "candles")
-    job.insert(targets="[92600, 93000, 93400]", stoploss=90700)
-    job.insert(targets="[92650.5]", stoploss=90700.5)
-    job.insert(SHORT, targets="[91000.5]", stoploss=93000.5)
+    job.set(OLLAMA_HOST=host, VETO_MODEL=model)
+    for symbol, row in (("SOLUSDT", SHORT), ("SOLUSDT", LONG), ("NEARUSDT", SHORT), ("NEARUSDT", LONG)):
+        exchange.list(symbol, steady(range_pct=0.08))
+        job.insert(row, symbol=symbol)
     job.run("tick", "--drain")
     dumps = job.dumps()
     assert any(dump["audit"]["review"] == "accepted" for dump in dumps), [dump["review"]["attempts"] for dump in dumps]
     for dump in dumps:
         audit, attempts = dump["audit"], dump["review"]["attempts"]
-        assert {"follow": "1.67%", "skip": "0.0501%"}[audit["action"]] in audit["description"]
+        assert audit["action"] == "follow"
+        assert re.search(r"\b0\.0(0|800)%", audit["description"])
         if audit["review"] == "accepted":
             assert (audit["author"], audit["rules_audit"]["confidence"]) == (model, audit["confidence"])
             assert json.loads(attempts[-1]["reply"])["description"].strip() == audit["description"]

@@ -118,9 +118,11 @@ class Model:
             return f"does not have {model}; run `{pull}`", pull
         if error.status_code == 401:
             return "refuses the key; check OLLAMA_API_KEY, or run `ollama signin` for a cloud model", "ollama signin"
-        if error.status_code == 500 and re.search("memory|load|runner", said):
+        if error.status_code == 500 and "memory" in said:
             return (
                 f"cannot run {model} ({said}); free some memory, or set VETO_MODEL to a smaller model",
                 "ollama list  # and set VETO_MODEL in .env to a model that fits, or to none",
             )
+        if error.status_code == 500:
+            return f"cannot run {model} ({said}); see Ollama's log, or pull the model again", pull
         return f"answered HTTP {error.status_code}: {said}", "ollama ps"
