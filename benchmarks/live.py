@@ -7,12 +7,11 @@ import time
 from contextlib import contextmanager
 from pathlib import Path
 
+from benchmarks.harness import LIVE_COINS, write_export
 from support.bot import Bot
+from support.exchange import Exchange, steady
 from support.futures import COINS as LISTED_COINS
 from support.futures import Futures
-
-from benchmarks.harness import LIVE_COINS, write_export
-from support.exchange import Exchange, steady
 from support.job import LONG, Job, wait_for
 from support.ollama import Ollama, right_answer, says
 from support.phones import Inbox

@@ -6,7 +6,8 @@ import sys
 import time
 from pathlib import Path
 
-EVENTS = "SELECT events.*, current_stop FROM events LEFT JOIN verdicts USING (key) WHERE events.seq > ? ORDER BY 1"
+EVENTS = """SELECT events.*, current_stop, key IN (SELECT key FROM actionable) AS can_enter
+            FROM events LEFT JOIN verdicts USING (key) WHERE events.seq > ? ORDER BY events.seq"""
 ENTRIES = "SELECT *, (SELECT max(seq) FROM events WHERE key = actionable.key) AS event FROM actionable ORDER BY seq"
 
 
@@ -20,8 +21,10 @@ def obey(event):
         print(f"cancel any unfilled order of {event['key']}: {event['reason']}", flush=True)
         if event["reason"] == "closed":
             print(f"leave the trade of {event['key']}", flush=True)
-    elif event["current_stop"]:  # a moved stop, or a new revision
+    elif event["action"] != "skip" and event["current_stop"]:
         print(f"the stop of {event['key']} is {event['current_stop']}", flush=True)
+        if event["action"] == "follow" and event["can_enter"]:  # a new revision, after an edit
+            print(f"order {event['key']} again, if its order was cancelled unfilled", flush=True)
 
 
 signals = sqlite3.connect(Path(sys.argv[1]).resolve().as_uri() + "?mode=ro", uri=True, timeout=30)

@@ -12,10 +12,10 @@ import pytest
 from support.docs import blocks
 from support.job import PAST, ROOT, Job, loopback_settings, wait_for
 from support.phones import Inbox
+from support.provided import provided
 from support.telegram import Telegram
 
 pytestmark = pytest.mark.slow
-from support.provided import provided
 
 
 def test_real_cron_decides_a_row_from_the_real_sqlite3(tmp_path, exchange):

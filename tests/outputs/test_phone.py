@@ -27,7 +27,7 @@ def news(job, phone, status=0):
     """What one more tick sends."""
     before = len(phone.texts())
     job.pass_time(0)
-    job.run("tick", status=status, patch="import signal_veto.stages.deliver as d; d.GAP_SECONDS = 1.1")
+    job.run("tick", status=status, patch="from signal_veto.outputs.phone import Phone; Phone.gap_seconds = 1.1")
     return [re.sub(r"\d\d \w{3} \d\d:\d\d UTC", "TIME", text) for text in phone.texts()[before:]]
 
 

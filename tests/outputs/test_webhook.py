@@ -108,6 +108,18 @@ def test_a_rejected_post_holds_up_no_other_key_and_is_dropped_aloud(job, receive
     assert "dropped" in job.run("status", status=None).stdout
 
 
+def test_a_receiver_that_fails_on_withdrawals_still_gets_the_new_revision(job, receiver):
+    accept = receiver.respond
+    receiver.respond = lambda request: Response({}, 500) if request.body["action"] == "withdraw" else accept(request)
+    job.insert_all([LONG])
+    job.run("tick")
+    job.sql("UPDATE inbox SET stoploss = 99")
+    job.run("tick", status=1)
+    job.pass_time(11)
+    job.run("tick", status=None)
+    assert [request.body["stoploss"] for request in receiver.accepted] == [98, 99]
+
+
 def test_only_a_key_that_was_posted_as_follow_is_withdrawn(job, receiver, exchange):
     exchange.list("ETHUSDT", moving((5, 90)))
     job.set(VETO_FRESH_MINUTES=16)

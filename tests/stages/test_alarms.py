@@ -28,7 +28,7 @@ def tick(job, inbox, after=0, **options):
     for fault in job.home.glob("state/*.fault"):
         os.utime(fault, (0, fault.stat().st_mtime - after))
     before = len(inbox.texts)
-    job.run("tick", status=None, patch="import signal_veto.stages.deliver as d; d.GAP_SECONDS = 0", **options)
+    job.run("tick", status=None, patch="from signal_veto.outputs.phone import Phone; Phone.gap_seconds = 0", **options)
     said = "\n".join(inbox.texts[before:]).replace("DOWN\n", "DOWN: ").replace("RECOVERED\n", "RECOVERED: ")
     return [line for line in said.splitlines() if line.startswith(("DOWN", "RECOVERED"))]
 

@@ -86,6 +86,14 @@ def test_the_same_signal_again_is_a_duplicate(job):
     assert blocked(job)[2:] == [None] * 4
 
 
+def test_another_exchanges_name_for_the_coin_is_a_duplicate_too(job, exchange):
+    exchange.list("1000SHIBUSDT", steady(), on=["binance"])
+    exchange.list("SHIB1000USDT", steady(), on=["binance"])
+    job.insert_all([LONG | {"symbol": "1000SHIBUSDT"}, LONG | {"symbol": "SHIB1000USDT"}])
+    job.run("tick")
+    assert sorted(map(str, blocked(job))) == ["None", "duplicate"]
+
+
 def test_a_row_tells_a_bot_all_that_it_needs(job):
     job.set(VETO_EXITS="50,30,20", VETO_MOVE_STOP="trail")
     job.insert(stoploss=97, leverage="50x")

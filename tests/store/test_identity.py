@@ -79,6 +79,7 @@ def test_a_message_id_from_pandas_is_the_same_message(job):
     job.run("tick")
     columns = "INTO inbox (symbol, direction, targets, stoploss, channel, message_id)"
     job.sql(f"INSERT OR IGNORE {columns} VALUES ('BTC', 'long', 101, 97, 'c', 4998.0)")
+    job.insert_all([LONG | {"channel": "c", "message_id": 4998.0}])
     assert job.sql("SELECT id, stoploss, status FROM inbox") == [{"id": 1, "stoploss": 98, "status": "follow"}]
 
 
@@ -96,6 +97,12 @@ def test_replace_by_id_that_adds_a_message_id_keeps_the_key(job):
         job.run("tick")
         assert job.sql("SELECT key, published_at FROM verdicts") == [{"key": "1", "published_at": PAST}]
         row["id"] = None
+
+
+@pytest.mark.parametrize("time", ["11:30:03Z", "06:30:03-0500", "14:30:03+03", "17:00:03+05:30", "11:30:03 UTC"])
+def test_the_queue_knows_each_spelling_of_a_time(job, time):
+    job.insert(published_at=f"2026-01-13 {time}")
+    assert job.row()["queue_time"] == 1768303803
 
 
 def test_a_time_that_was_refused_is_not_kept(job):
@@ -126,7 +133,7 @@ def test_a_table_that_was_rebuilt_gets_its_triggers_back_and_misses_no_write(job
 
 
 def test_a_users_own_columns_get_in_nothings_way(job):
-    for name in ("key", "name", "signal_id", "seq", "action", "text", "blocked", "at", "scored", "now", "withdrawn_at"):
+    for name in ("key", "name", "signal_id", "seq", "action", "text", "blocked", "at", "scored", "now", "columns"):
         job.sql(f"ALTER TABLE inbox ADD COLUMN {name} DEFAULT 'mine'")
     job.post(1, "#BTC LONG\nTP 101\nSL 98")
     job.run("tick")

@@ -52,11 +52,10 @@ class Signal:
         entry = self.worst_entry or last_close
         return self.side * (entry - self.stoploss) / entry
 
-    def repeats(self, earlier: "Signal") -> bool:
-        """Whether it is the same trade: the stop and the first target are each within 0.1%."""
+    def has_levels_of(self, earlier: "Signal") -> bool:
+        """Whether the stop and the first target are each within 0.1%."""
         levels = ((self.stoploss, earlier.stoploss), (self.targets[0], earlier.targets[0]))
-        is_alike = all(abs(ours / theirs - 1) <= 0.001 + 1e-12 for ours, theirs in levels)
-        return is_alike and (self.symbol, self.direction) == (earlier.symbol, earlier.direction)
+        return all(abs(ours / theirs - 1) <= 0.001 + 1e-12 for ours, theirs in levels)
 
     def safe_leverage(self, last_close: float) -> int:
         """Its own, lowered to a whole number at which the stop comes well before liquidation."""

@@ -110,13 +110,13 @@ class Book:
 
 def _repeats(entries: Sequence[Entry]) -> list[bool]:
     """Imported history has no `duplicate` verdicts, so this finds the signals that would have had one."""
-    fresh: dict[tuple[str, bool], list[Scored]] = defaultdict(list)
+    fresh: dict[tuple[str, str, bool], list[Scored]] = defaultdict(list)
     found = []
     for each in entries:
         signal = each.scored.signal
-        alike = fresh[signal.symbol, each.check.fails]
+        alike = fresh[signal.symbol, signal.direction, each.check.fails]
         alike[:] = [earlier for earlier in alike if earlier.fresh_until > signal.published_at]
-        found.append(any(signal.repeats(earlier.signal) for earlier in alike))
+        found.append(any(signal.has_levels_of(earlier.signal) for earlier in alike))
         if not found[-1]:
             alike.append(each.scored)
     return found

@@ -36,6 +36,10 @@ class Destination(Protocol):
     def batch_size(self) -> int:
         """How many events one `send` may be given."""
 
+    @property
+    def gap_seconds(self) -> float:
+        """The least time between two of them."""
+
     def fate(self, event: Event, now: float, has_follow: bool) -> Fate:
         """`has_follow` says whether a follow with the event's key may have reached this destination."""
 

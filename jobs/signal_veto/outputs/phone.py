@@ -34,6 +34,7 @@ def phones(settings: Settings) -> list["Phone"]:
 
 class Phone:
     batch_size = 500
+    gap_seconds = GAP_SECONDS
 
     def __init__(self, url: str, number: int, fresh_seconds: float) -> None:
         self._url, self._fresh_seconds = url, fresh_seconds

@@ -25,6 +25,7 @@ class Webhook:
     name = WEBHOOK
     label = "the receiver at VETO_WEBHOOK_URL"
     batch_size = 1
+    gap_seconds = 0
 
     def fate(self, event: Event, now: float, has_follow: bool) -> Fate:
         verdict = event.verdict

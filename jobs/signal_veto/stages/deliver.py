@@ -7,7 +7,7 @@ from signal_veto.domain.outage import Outage, pause_after
 from signal_veto.domain.text import counted
 from signal_veto.domain.verdict import Event
 from signal_veto.outputs.destination import Destination, Fate, Rejected
-from signal_veto.outputs.phone import GAP_SECONDS, Phone, phones
+from signal_veto.outputs.phone import phones
 from signal_veto.outputs.webhook import Webhook
 from signal_veto.settings import Settings
 from signal_veto.stages.stage import Stage, Tick
@@ -16,6 +16,7 @@ from signal_veto.store.deliveries import Deliveries
 from signal_veto.store.holds import StoredHolds
 
 _MAX_CONSIDERED = 500
+_MAX_REJECTED_SECONDS = 86400
 
 
 def destinations(settings: Settings) -> list[Destination]:
@@ -37,8 +38,8 @@ class Deliver(Stage):
 
     def run(self, db: Database) -> None:
         deliveries = self._deliveries(db)
-        if isinstance(self._destination, Phone):  # what comes meanwhile goes into the same message
-            time.sleep(min(max(deliveries.sent_at() + GAP_SECONDS - time.time(), 0), GAP_SECONDS))
+        gap = self._destination.gap_seconds  # what comes meanwhile joins the batch
+        time.sleep(min(max(deliveries.sent_at() + gap - time.time(), 0), gap))
         now = time.time()
         with transaction(db):
             deliveries.read_log(now)
@@ -89,10 +90,11 @@ class Deliver(Stage):
     def _failed(self, deliveries: Deliveries, events: list[Event], outage: Outage) -> None:
         now, failure = time.time(), f"{self._destination.label} {outage}"
         waited = now - events[0].at
-        if isinstance(outage, Rejected) and outage.for_good and waited > self._late_seconds:
-            self._drop(deliveries, events, failure)  # or it would hold up its key for ever
-            return
         if isinstance(outage, Rejected):
+            patience = self._late_seconds if outage.for_good else _MAX_REJECTED_SECONDS
+            if waited > patience or all(map(deliveries.holds_up_a_follow, events)):
+                self._drop(deliveries, events, failure)
+                return
             deliveries.postpone(events, failure, now + pause_after(waited))
         else:  # the hold does the waiting, but events that may have caused a time-out go behind the others
             deliveries.postpone(events, failure, now if outage.may_have_arrived else 0)

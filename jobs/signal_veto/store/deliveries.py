@@ -50,6 +50,11 @@ class Deliveries:
     def due(self, now: float, limit: int) -> list[Event]:
         return events.select(self.db, f"seq IN ({_DUE})", self.destination, now, limit)
 
+    def holds_up_a_follow(self, event: Event) -> bool:
+        """Whether a newer revision of its key has entered `actionable`, which makes this event moot."""
+        query = "SELECT 1 FROM event_log WHERE key = ? AND seq > ? AND action = 'follow'"
+        return bool(self.db.execute(query, [event.key, event.seq]).fetchone())
+
     def has_sent_follow(self, key: str) -> bool:
         query = "SELECT 1 FROM sent_follows WHERE destination = ? AND key = ?"
         return bool(self.db.execute(query, [self.destination, key]).fetchone())

@@ -52,7 +52,7 @@ def hold_edit(db: Database, row_id: int, row: Mapping[str, object]) -> None:
 def apply_held_edits(db: Database) -> set[int]:
     """Return the rows' ids. Call in the transaction that stores their verdicts, so that no bot ever sees those."""
     due = db.execute(
-        """SELECT id, columns FROM held_edits LEFT JOIN inbox USING (id)
+        """SELECT id, held_edits.columns FROM held_edits LEFT JOIN inbox USING (id)
            WHERE coalesce(status, '') NOT IN ('pending', 'processing')"""
     ).fetchall()
     for row_id, columns in due:

@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Collection, Sequence
 
 from signal_veto.domain.follow_ups import FollowUp
+from signal_veto.domain.symbols import spellings
 from signal_veto.domain.times import iso
 from signal_veto.domain.verdict import Blocked, Verdict
 from signal_veto.store import events, verdicts
@@ -40,13 +41,14 @@ def enter(db: Database, verdict: Verdict) -> None:
     """Announce a verdict that has become actionable, unless it is one that bots have had already."""
     if db.execute("SELECT entered FROM history WHERE seq = ?", [verdict.seq]).fetchone()[0]:
         return
-    signal = verdict.signal
+    signal, symbols = verdict.signal, spellings(verdict.signal.symbol)
     entered = db.execute(
-        """SELECT * FROM history INDEXED BY history_entered
-           WHERE entered AND symbol = ? AND fresh_until > ? AND direction = ? AND key <> ?""",
-        [signal.symbol, iso(signal.published_at), signal.direction, verdict.key],
+        f"""SELECT * FROM history INDEXED BY history_entered
+            WHERE entered AND symbol IN ({", ".join("?" * len(symbols))})
+              AND fresh_until > ? AND direction = ? AND key <> ?""",
+        [*symbols, iso(signal.published_at), signal.direction, verdict.key],
     ).fetchall()
-    if any(signal.repeats(verdicts.signal_of(row)) for row in entered):
+    if any(signal.has_levels_of(verdicts.signal_of(row)) for row in entered):
         block(db, verdict, "duplicate")
     else:
         db.execute("UPDATE history SET entered = 1 WHERE seq = ?", [verdict.seq])

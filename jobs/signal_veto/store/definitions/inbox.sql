@@ -13,8 +13,13 @@ FROM (SELECT id, coalesce(nullif(trim(channel), ''), 'manual') AS channel, nulli
 
 -- Rows whose name another row has, in another spelling.
 CREATE VIEW inbox_respelt AS
-SELECT mine.id, other.message_id
-FROM inbox_names AS mine CROSS JOIN signals USING (name) CROSS JOIN inbox AS other ON other.id = signals.id
+SELECT mine.id, other.message_id,
+       (other.symbol, other.direction, other.targets, other.stoploss, other.entry_from, other.entry_to, other.leverage,
+        other.published_at)
+       IS (own.symbol, own.direction, own.targets, own.stoploss, own.entry_from, own.entry_to, own.leverage,
+           coalesce(nullif(trim(own.published_at), ''), other.published_at)) AS is_alike
+FROM inbox_names AS mine CROSS JOIN signals ON signals.name = mine.name
+CROSS JOIN inbox AS other ON other.id = signals.id CROSS JOIN inbox AS own ON own.id = mine.id
 WHERE other.id <> mine.id AND other.channel = mine.channel AND other.message_id <> mine.message_id;
 
 CREATE VIEW inbox_values AS
@@ -84,6 +89,7 @@ BEGIN
                CASE WHEN published_at + 0 > 1e11 THEN published_at / 1000
                     WHEN published_at + 0 > 1e9 THEN published_at + 0
                     ELSE coalesce(strftime('%s', published_at), strftime('%s', published_at || ':00'),
+                                  strftime('%s', substr(published_at, -2, -99) || ':' || substr(published_at, -2)),
                                   strftime('%s', substr(published_at, 1, 19)), received_at) END
         FROM signal_rows CROSS JOIN signals USING (signal_id) WHERE signal_rows.id = new.id)
     WHERE id = new.id;
@@ -94,9 +100,9 @@ END;
 
 CREATE TRIGGER inbox_inserted AFTER INSERT ON inbox
 BEGIN
-    -- Spelt as the other row is, this one replaces it. Under OR IGNORE that does not happen, and this one goes.
+    -- Spelt as the other row is, this one replaces it. If it brings nothing new, or under OR IGNORE, this one goes.
     UPDATE OR REPLACE inbox SET message_id = (SELECT message_id FROM inbox_respelt WHERE id = new.id)
-    WHERE id = (SELECT id FROM inbox_respelt WHERE id = new.id);
+    WHERE id = (SELECT id FROM inbox_respelt WHERE id = new.id AND NOT is_alike);
     DELETE FROM inbox WHERE id = (SELECT id FROM inbox_respelt WHERE id = new.id);
 
     INSERT INTO identify SELECT *, new.published_at, strftime('%s', 'now') FROM inbox_names WHERE id = new.id;
