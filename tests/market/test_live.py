@@ -143,11 +143,35 @@ def test_the_markets_settle_a_symbol(job, exchange, ollama):
 def test_a_fresh_signal_costs_two_requests_then_one_then_none(job, exchange):
     job.set(VETO_MIN_MOMENTUM_PCT=1)  # skips, so that nothing is watched
     costs, start = [], this_minute() * 60
-    for moment in (start + 20, start + 140, start + 170):
-        job.insert(published_at=iso(moment))
-        job.run("tick", patch=stop_the_clocks(exchange, moment))
+    for published, now in ((20, 22), (140, 142), (140, 170)):
+        job.insert(published_at=iso(start + published))
+        job.run("tick", patch=stop_the_clocks(exchange, start + now))
         costs.append(len(exchange.requests) - sum(costs))
     assert (costs, job.statuses()) == ([2, 1, 0], ["skip"] * 3)
+
+
+def test_a_price_from_before_a_signal_is_not_its_newest(job, exchange):
+    start = this_minute() * 60
+    for second, series in ((10, steady()), (40, lambda minute: steady(97 if minute * 60 == start else 100)(minute))):
+        exchange.list("BTCUSDT", series)
+        job.insert(fresh(second / 10), published_at=iso(start + second))
+        job.run("tick", patch=stop_the_clocks(exchange, start + second + 2))
+    assert job.values("SELECT blocked FROM history ORDER BY id") == [None, "stop_hit"]
+
+
+def test_an_edit_to_a_nearer_level_does_not_revive_a_follow(job, exchange):
+    start = this_minute() * 60
+    patch = stop_the_clocks(exchange, start + 30)
+    for symbol, price in (("FELLUSDT", 97), ("ROSEUSDT", 102), ("WIDEUSDT", 97)):
+        exchange.list(symbol, lambda minute, price=price: steady(price if minute * 60 == start else 100)(minute))
+        job.insert(symbol=symbol, published_at=iso(start))
+    job.run("tick", patch=patch)
+    for symbol, edit in (("FELL", "stoploss = 99"), ("ROSE", "targets = 100.5"), ("WIDE", "stoploss = 90")):
+        exchange.list(f"{symbol}USDT", steady())  # it was only a wick in the minute of publication
+        job.sql(f"UPDATE inbox SET {edit} WHERE symbol = '{symbol}USDT'")
+    (job.home / "state/candles.db").unlink()
+    job.run("tick", patch=patch)
+    assert job.values("SELECT blocked FROM history WHERE revision = 2 ORDER BY id") == ["stop_hit", "target_hit", None]
 
 
 def test_the_newest_price_is_seen_on_every_market(job, exchange):

@@ -29,6 +29,7 @@ class Download:
     refused: dict[str, Hold] = field(default_factory=dict)
     hold: Hold | None = None
     clock_ahead: float = 0
+    asked_at: float = field(default_factory=time.time)
 
     def drop(self, symbol: str) -> None:
         self.queue = deque(page for page in self.queue if page.symbol != symbol)

@@ -20,16 +20,18 @@ _SCHEMA = """
     PRAGMA secure_delete = OFF;
     DROP TABLE IF EXISTS days;  -- it was not synced, and could hold a candle that was still open
     CREATE TABLE IF NOT EXISTS closed (series TEXT, day INTEGER, candles BLOB, UNIQUE (series, day));
-    CREATE TABLE IF NOT EXISTS open (series TEXT PRIMARY KEY, until REAL, clock_ahead REAL, candle BLOB);
+    CREATE TABLE IF NOT EXISTS newest
+        (series TEXT PRIMARY KEY, until REAL, asked_at REAL, clock_ahead REAL, candle BLOB);
     CREATE TABLE IF NOT EXISTS absent (name TEXT PRIMARY KEY, seen REAL);
 """
 _ONE_THREAD = threading.Lock()  # SQLite would have them sleep and try again
 
 
 class OpenCandle(NamedTuple):
-    """The newest price seen. It serves for the rest of its minute."""
+    """The newest price seen. It is kept for the rest of its minute."""
 
     candle: Candles
+    asked_at: float
     clock_ahead: float
 
 
@@ -51,10 +53,10 @@ class Cache:
         """The open candle of each series that has one, and the series and archive files lately found not to exist."""
         now = time.time()
         with suppress(sqlite3.Error), self._connect() as db:
-            still_open = db.execute("SELECT * FROM open WHERE until - ? BETWEEN 0 AND 60", [now])
+            still_open = db.execute("SELECT * FROM newest WHERE until - ? BETWEEN 0 AND 60", [now])
             absent = db.execute("SELECT name FROM absent WHERE ? - seen BETWEEN 0 AND ?", [now, ABSENT_SECONDS])
             return (
-                {series: OpenCandle(_candles(blob), ahead) for series, _, ahead, blob in still_open},
+                {series: OpenCandle(_candles(blob), at, ahead) for series, _, at, ahead, blob in still_open},
                 {name for (name,) in absent},
             )
         return {}, set()
@@ -70,17 +72,17 @@ class Cache:
                        SELECT rowid FROM closed ORDER BY rowid LIMIT max(0, (SELECT count(*) FROM closed) - ?))""",
                 [MAX_DAYS],
             )
-            db.execute("DELETE FROM open WHERE until < ?", [now])
-            for series, (candle, ahead) in still_open.items():
-                values = [series, candle.end * 60 + ahead, ahead, candle.table.tobytes()]
-                db.execute("REPLACE INTO open VALUES (?, ?, ?, ?)", values)
+            db.execute("DELETE FROM newest WHERE until < ?", [now])
+            for series, (candle, asked_at, ahead) in still_open.items():
+                values = [series, candle.end * 60 + ahead, asked_at, ahead, candle.table.tobytes()]
+                db.execute("REPLACE INTO newest VALUES (?, ?, ?, ?, ?)", values)
             db.execute("DELETE FROM absent WHERE seen < ?", [now - ABSENT_SECONDS])
             db.executemany("REPLACE INTO absent VALUES (?, ?)", [(name, now) for name in absent])
 
     def forget_unlisted(self) -> None:
         """And the newest prices: all that is true only for a while."""
         with suppress(sqlite3.Error), self._connect() as db:
-            db.executescript("DELETE FROM absent; DELETE FROM open")
+            db.executescript("DELETE FROM absent; DELETE FROM newest")
 
     @contextmanager
     def _connect(self) -> Iterator[sqlite3.Connection]:

@@ -1,5 +1,6 @@
 """Planning requests: the fewest pages that cover the minutes not yet known."""
 
+import math
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
@@ -28,7 +29,10 @@ def join(spans: Sequence[Span]) -> dict[str, list[Span]]:
     for span in sorted(spans):
         runs = joined[span.symbol]
         if runs and span.start <= runs[-1].end:
-            runs[-1] = Span(span.symbol, runs[-1].start, max(runs[-1].end, span.end), runs[-1].live or span.live)
+            both = runs[-1], span
+            asks = [each.price_after for each in both if each.live]
+            end = max(each.end for each in both)
+            runs[-1] = Span(span.symbol, runs[-1].start, end, bool(asks), max(asks, default=math.inf))
         else:
             runs.append(span)
     return joined

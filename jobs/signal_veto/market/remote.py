@@ -22,7 +22,6 @@ class Remote:
     archive: Archive | None
     cache: Cache
     takes_turns: bool
-    reuses_newest_price: bool
 
     @property
     def name(self) -> str:
@@ -51,7 +50,8 @@ class Remote:
         read_ahead = self.takes_turns and len(spans) > 2 * len(wanted)
         for symbol in (symbol for symbol in wanted if symbol not in unlisted):
             for run in reversed(wanted[symbol]):
-                if run.live and self.reuses_newest_price and (newest := still_open.get(self._series(symbol))):
+                newest = still_open.get(self._series(symbol))
+                if run.live and newest and newest.asked_at - max(0, newest.clock_ahead) >= run.price_after:
                     known[symbol] = Candles.merged([known[symbol], newest.candle])
                     download.clock_ahead = newest.clock_ahead
                     run = Span(symbol, run.start, newest.candle.end)
@@ -92,7 +92,8 @@ class Remote:
             closed_before[symbol] = max(closed_before[symbol], fetched.end - 1)
             closed[series] = fetched.between(0, closed_before[symbol])
             if fetched.end * 60 + download.clock_ahead > time.time():
-                still_open[series] = OpenCandle(fetched.between(fetched.end - 1, fetched.end), download.clock_ahead)
+                candle = fetched.between(fetched.end - 1, fetched.end)
+                still_open[series] = OpenCandle(candle, download.asked_at, download.clock_ahead)
             known[symbol] = Candles.merged([fetched, known[symbol]])
         if closed or download.unlisted:
             self.cache.write(closed, still_open, map(self._series, download.unlisted))

@@ -25,6 +25,7 @@ class Span(NamedTuple):
     start: int
     end: int
     live: bool = False  # it goes on to the newest price, even if this machine's clock has put `end` too early
+    price_after: float = math.inf  # a newest price that was seen since then need not be asked for again
 
     @property
     def days(self) -> range:

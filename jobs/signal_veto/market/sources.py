@@ -29,7 +29,6 @@ def configured_sources(
             Archive(url, folder, web) if url and folder and urgency is Urgency.OLD else None,
             cache,
             takes_turns=urgency is Urgency.OLD and not background,
-            reuses_newest_price=urgency is not Urgency.WATCH,
         )
 
     sources: list[Source] = []

@@ -43,7 +43,8 @@ Result = Found | Wait | Unavailable
 
 def window_span(symbol: str, published_at: float, live: bool = False) -> Span:
     end = minute_of(published_at)
-    return Span(symbol, end - WINDOW_MINUTES, end, live)
+    price_after = published_at + 1 if live else math.inf  # the time is cut to a whole second
+    return Span(symbol, end - WINDOW_MINUTES, end, live, price_after)
 
 
 def find_windows(sources: Sequence[Source], spans: Sequence[Span], patience: float | None) -> dict[Span, Result]:
@@ -167,9 +168,9 @@ class _Question:
     def __init__(self, source: Source, searches: list[_Search], spelling: int) -> None:
         self.source, self._searches, self._asked_at = source, searches, time.time()
         self._spans = [
-            Span(each.symbols[spelling], start, minute_of(self._asked_at) + 1 if live else end, live)
+            Span(each.symbols[spelling], start, minute_of(self._asked_at) + 1 if live else end, live, price_after)
             for each in searches
-            for _, start, end, live in [each.span]
+            for _, start, end, live, price_after in [each.span]
         ]
         self.answers: Future[list[Loaded]] = in_background(partial(source.load, self._spans))
 

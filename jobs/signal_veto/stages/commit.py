@@ -122,11 +122,15 @@ def _block(verdict: Verdict, judged: Judged, follow_ups: list[FollowUp], is_trad
 
 
 def _hit_before(signal: Signal, earlier: list[Verdict]) -> Blocked | None:
-    """A price that was seen in the minute of publication is in no candle, so judging again would not find it."""
+    """A price that was seen in the minute of publication is in no candle, so judging again would not find it.
+
+    It has passed every level that is as near as the one that it hit, or nearer.
+    """
     for each in earlier:
-        if (each.signal.symbol, each.signal.published_at) == (signal.symbol, int(signal.published_at)) and (
-            (each.blocked, each.signal.stoploss) == ("stop_hit", signal.stoploss)
-            or (each.blocked, each.signal.targets[0]) == ("target_hit", signal.targets[0])
+        old = each.signal
+        if (old.symbol, old.side, old.published_at) == (signal.symbol, signal.side, int(signal.published_at)) and (
+            (each.blocked == "stop_hit" and signal.side * (signal.stoploss - old.stoploss) >= 0)
+            or (each.blocked == "target_hit" and signal.side * (signal.targets[0] - old.targets[0]) <= 0)
         ):
             return each.blocked
     return None
