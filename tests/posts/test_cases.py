@@ -69,6 +69,28 @@ CALLS = {
     "#ARB Лонг\nВход: 0.362, 0.35-0.5% депо\nСтоп: 0.331\nTP1: 0.425": "ARBUSDT long 0.362 > 0.425 ! 0.331 x0",
     "#LINK Лонг\nОтмена входа: нет\nВход: 13,20\nSL: 12,85\nTP1: 13,60\nне заходите на всю котлету": "LINKUSDT long 13,20 > 13,60 ! 12,85 x0",
     "Long OP entry 1.11 and buy limit 1.08\nSL 1.05\nTP 1.4\nLev x5 (min) - x15 (max)": "OPUSDT long 1.08-1.11 > 1.4 ! 1.05 x15",
+    "#OP Шорт\nВход 2,31\nСтоп 2,45\nТейки — 2 цели: 1,95 и 1,80": "OPUSDT short 2,31 > 1,95; 1,80 ! 2,45 x0",
+    "#TON лонг\nВход (2 ордера): 2.2 и 2.1\nСтоп 1.95\nТейки: 2 уровня\n2.4\n2.6": "TONUSDT long 2.1-2.2 > 2.4; 2.6 ! 1.95 x0",
+    "#ICP long\nEntry in 2 orders: 3.1 / 2.9\nSL 1.9\nTargets (2 levels): 3.9, 4.2": "ICPUSDT long 2.9-3.1 > 3.9; 4.2 ! 1.9 x0",
+    "DOT long entry at 4 targets: 5, 6 stop 3.5": "DOTUSDT long 4 > 5; 6 ! 3.5 x0",
+    "#AVAX short\nEntry 42\nSL 44\nTP 40.5 38 36\nSplit 40/30/30": "AVAXUSDT short 42 > 40.5; 38; 36 ! 44 x0",
+    "#XRP лонг\nвход с текущих 0.5 риска\nстоп 0.46\nтп 0.62": "XRPUSDT long market > 0.62 ! 0.46 x0",
+    "#SOL Лонг\nВход 140\nСтоп 134 (под лоем 135.2)\nТейк 152": "SOLUSDT long 140 > 152 ! 134 x0",
+    # Entries and targets.
+    "$ENA long\nEntry market 0.41 & buy limit at 0.39\nStop 0.37\nTarget 0.5": "ENAUSDT long 0.39-0.41 > 0.5 ! 0.37 x0",
+    "BNB在598到603做多，止损590，目标615、630": "BNBUSDT long 598-603 > 615; 630 ! 590 x0",
+    "SUI 多\n進場點位：3.12\n止盈：3.3\n止損點位：2.98": "SUIUSDT long 3.12 > 3.3 ! 2.98 x0",
+    "#ARB 市价多了点 补仓0.39\n止损：0.37\n止盈0.45": "ARBUSDT long market > 0.45 ! 0.37 x0",
+    "#LDO short\nEntry 0.9\nTP 0.8-0.85\nSL 0.96": "LDOUSDT short 0.9 > 0.85; 0.8 ! 0.96 x0",
+    "#JUP long\nEntry 0.9\nTP 1-1.2-1.5-1.8\nSL 0.8": "JUPUSDT long 0.9 > 1; 1.2; 1.5; 1.8 ! 0.8 x0",
+    "#AVAX short\nEntry 42\nSL 44\nTP 40 $38/36": "AVAXUSDT short 42 > 40; 38; 36 ! 44 x0",
+    # Leverage.
+    "#PYTH short\nEntry 0.31\nSL 0.33\nLev: min 3x, max 12x\nTP 0.26": "PYTHUSDT short 0.31 > 0.26 ! 0.33 x12",
+    "#AR long\nEntry 6.2\nLervage: from 3x up to 7x\nSL 5.8\nTP 7.4": "ARUSDT long 6.2 > 7.4 ! 5.8 x7",
+    # It only sounds like a boast.
+    "Market is on fire, #SOL long\nEntry 140\nTP 155\nSL 135": "SOLUSDT long 140 > 155 ! 135 x0",
+    "Keep size small on this $SOL long from yesterday's low\nEntry 140\nTP 155\nSL 135": "SOLUSDT long 140 > 155 ! 135 x0",
+    "Прошлый закрылся в бу\nвот новый\n#SOL лонг\nВход 140\nТейк 155\nСтоп 135": "SOLUSDT long 140 > 155 ! 135 x0",
     # Coins.
     "$ЕТН LONG\nВход 3120\nStop 3070\nТейк 3190": "ETHUSDT long 3120 > 3190 ! 3070 x0",
     "Close BTC\n#ADA long\nEntry 0.5\nTP 0.6\nSL 0.4": "ADAUSDT long 0.5 > 0.6 ! 0.4 x0",
@@ -101,6 +123,11 @@ CALLS = {
     "#ADA LONG\nEntry 0.5\nTP 0.6\nSL 0.4\nStop hit after the news": "ADAUSDT long 0.5 > 0.6 ! 0.4 x0 ticked",
     "#ADA LONG\nEntry 0.5\nTP 0.6\nSL 0.4\nLucro: +40%": "ADAUSDT long 0.5 > 0.6 ! 0.4 x0 ticked",
     "SUI long entry 3.1 is running +40% profit\nSL 2.98\nTP 3.65": "SUIUSDT long 3.1 > 3.65 ! 2.98 x0 ticked",
+    "Our #ADA short is on fire!\nEntry 0.5\nTP 0.4\nSL 0.55": "ADAUSDT short 0.5 > 0.4 ! 0.55 x0 ticked",
+    "What VIP members got 2 days ago:\n#ADA long\nEntry 0.5\nTP 0.6\nSL 0.4": "ADAUSDT long 0.5 > 0.6 ! 0.4 x0 ticked",
+    "Still holding $ADA long\nEntry 0.5\nTP 0.6\nSL 0.4": "ADAUSDT long 0.5 > 0.6 ! 0.4 x0 ticked",
+    "Как и говорил, лонг по #ADA отработал\nВход 0.5\nТейк 0.6\nСтоп 0.4": "ADAUSDT long 0.5 > 0.6 ! 0.4 x0 ticked",
+    "昨天的 ADA 多單\n進場 0.5\n止盈 0.6\n止損 0.4": "ADAUSDT long 0.5 > 0.6 ! 0.4 x0 ticked",
     # A level is struck out and replaced.
     "#ADA LONG\nEntry ~~0.52~~ 0.5\nTP 0.6\nSL 0.4": "ADAUSDT long 0.5 > 0.6 ! 0.4 x0",
     "#ADA LONG\nEntry 0.5\nTP1: ~~0.6~~ 0.62\n~~SL 0.4~~\nSL 0.42": "ADAUSDT long 0.5 > 0.62 ! 0.42 x0",
@@ -147,6 +174,13 @@ REFUSED = {
     "#ADA LONG\nEntry 0.5\nTP 0.55, 0.6 RR 1:3\nSL 0.4": "what the price 0.6 is",
     "#LINK LONG\nEntry 10\nTP 11\nTP 12: close half\nSL 9": "what the price 12 is",
     "#ADA LONG\nAverage 0.5\nTP 0.6\nSL 0.4": "what the price 0.5 is",
+    "#DOT long\nEntry 4.2 (or 4)\nTP 5\nSL 3.5": "what the price 4 is",
+    "#ADA long\nEntry 0.5\nTP 0.6\nSL 0.4\n(patient folks reload 0.45)": "what the price 0.45 is",
+    "#ADA short\nEntry 0.5\nTP1 0.44\nTP2 0.46\nSL 0.55": "out of order",
+    "BTC 多\n進場 9.6w\n止損 9.4w\n止盈 9.9w": "9.6w is not a price",
+    "SHORT - $42 - LOW CAP\nEntry 0.11\nSL 0.12\nTP 0.09": "several coins",
+    "I NIT 多\n進場 0.64\n止盈 0.7\n止損 0.6": "several coins",
+    "✅ Target raggiunto\n#SOL LONG\nTarget 1: 150\nStop: 141": "may be a result notice",
     "x" * 20_001: "longer than",
 }  # fmt: skip
 
@@ -170,6 +204,7 @@ NAMING_A_COIN = {
     "Close #ADA/USDT": "close ADAUSDT", "close btc long now": "close BTCUSDT", "NEAR close -0.1R, wait for new entry": "close NEARUSDT",
     "#ETH/USDT Cancelled ❌\nTarget achieved before entering the entry zone": "cancel ETHUSDT",
     "SL BTC: 65k1": "move_stop BTCUSDT 65.1k", "doge取消": "cancel DOGEUSDT", "по ADA стоп в бу": "move_stop ADAUSDT entry",
+    "Adjust $OP long: new entry 1.62, SL 1.55, TP 1.9": "move_stop OPUSDT 1.55",
     "#BTC long: move SL to 91000": "move_stop BTCUSDT 91000",
 }  # fmt: skip
 
@@ -177,22 +212,26 @@ REPLIES = {
     "cancel": [
         "Cancel this one", "cancel limit and wait", "No longer valid", "Don't enter", "Отмена", "не актуально", "убираем лимитку",
         "取消，差一點", "這個先撤了", "不接了", "edit entry limit 0.378",
+        "Didn't fill so cancel it", "没进场的不要进了", "Pull the limits", "Отзываю сигнал", "放弃这单",
         # Perhaps a close.
         "everyone can close, team still hold", "wait to close at entry", "close entry 1, hold entry 2", "close at 0.55",
         "можно закрыть по текущим", "可以先走了", "Close the scalp bag", "Close limit orders", "close in 5 minutes", "close at 14:00",
-        "Close now. 50% only", "close at resistance",
+        "Close now. 50% only", "close at resistance", "Close\n50%", "Close now\nif you are scared",
+        "If it loses 90k\nclose the position", "Кто боится, закрывайте", "Do not, I repeat, close", "I closed, you decide", "跌破平仓",
     ],
     "close": [
         "Close", "CLOSE POSITION ✅\nWill SHORT later if it goes higher", "Close 100%", "close at entry and wait for new entry",
         "Exit now", "CLOSED ALL ✅", "Closing this one here", "закрываю по текущим +13%", "2 тейк, сделку закрываю полностью",
         "CLOSE POSITION\nWE WILL LONG AGAIN WITH BETTER ENTRY", "我已經走了", "先走了，反弹太弱了", "手動平倉",
+        "закрываю в убыток 3%", "Close with 2% loss", "Closing at market. If it reclaims, we go again", "Фиксирую всю позицию", "这单直接平了",
     ],
     "move_stop entry": [
         "SL to BE", "Move stop loss to break-even", "Close 50%. SL at entry", "TP1 hit, move sl to entry wait TP2", "1 тейк. стоп в бу",
-        "Стоп на точку входа, лимитку убираем", "переводим в безубыток", "設置成本損", "止損移動至開倉價",
+        "Стоп на точку входа, лимитку убираем", "переводим в безубыток", "設置成本損", "止損移動至開倉價", "Make it risk free", "Стоп в ноль",
     ],
-    "move_stop 0.95": ["SL ~~0.9~~ 0.95", "стоп на первый тейк - 0.95", "стоп 0.95", "SL: $0.95", "edit sl to 0.95 and close 20% volume", "止損改到0.95", "DCA and hold the SHORT\nSL : 0.95\nTP: 0.8"],
-    "move_stop target 1": ["Move SL to TP1", "стоп на 1 тейк", "stop to the first target"],
+    "move_stop 0.95": ["SL ~~0.9~~ 0.95", "стоп на первый тейк - 0.95", "стоп 0.95", "SL: $0.95", "edit sl to 0.95 and close 20% volume", "止損改到0.95",
+        "Move stop from 0.9 to 0.95", "Стоп с 0.9 на 0.95", "SL 0.9 → 0.95", "DCA and hold the SHORT\nSL : 0.95\nTP: 0.8"],
+    "move_stop target 1": ["Move SL to TP1", "стоп на 1 тейк", "stop to the first target", "SL to 1st TP", "Move SL from entry to TP1"],
     "move_stop": ["Tighten your stops", "move sl below the last swing low", "cancel sl and wait", "減倉提損", "move sl to entry 2"],
     None: [
         "50% закрываю", "Close -50%", "~~Close~~", "keep SL at 0.4", "There is no entry yet",
@@ -202,13 +241,15 @@ REPLIES = {
         "hit SL -1R", "Stop hit at 0.95", "Got SL at entry", "sl -10%", "cancel TP then hold", "Move SL to entry after TP1",
         "don't cancel", "тут стоп", "стоп 1.4%", "закрылась в бу", "3 тейка. сделка закрыта", "фиксирую 70% позиции",
         "стоп пока не переносим в бу", "平一半", "如果跌破就走了", "止損了", "Form closed",
+        "Закрывать рано", "Отменять не нужно", "要平倉嗎", "No reason to cancel", "Close 7.5% in profit", "Close a third",
     ],
 }  # fmt: skip
 
 KNOWN_FAILURES = [
     ("Закрываю сделку у первого тейка", "close"),  # taken for a plan to close at that target
-    ("закрываю в убыток 3%", "close"),  # taken for a share
-    ("Our #ADA short is on fire!\nEntry 0.5\nTP 0.4\nSL 0.55", None),  # a boast that names no result
+    # A boast in words that are not listed.
+    ("What a beauty that #ADA short was\nEntry 0.5\nTP 0.4\nSL 0.55", "ADAUSDT short 0.5 > 0.4 ! 0.55 x0 ticked"),
+    ("SHORT - TINY BAG\nEntry 0.5\nTP 0.4\nSL 0.55", Refusal("it names no coin")),  # TINY is taken for one
 ]
 
 
@@ -237,6 +278,10 @@ def test_notices_adverts_and_chat(text):
 @pytest.mark.parametrize("text", NAMING_A_COIN)
 def test_follow_ups_that_name_their_coin(text):
     assert shown(read(text)) == shown(read(text, is_reply=True)) == NAMING_A_COIN[text]
+
+
+def test_an_amendment_may_name_its_coin_in_another_of_its_orders():
+    assert shown(read("Переносим лимитку по SOL на 138\nСтоп 134\nТейк 150")) == "move_stop SOLUSDT 134"
 
 
 @pytest.mark.parametrize(("text", "expected"), [(text, key) for key, texts in REPLIES.items() for text in texts])

@@ -47,6 +47,10 @@ def test_every_phrase_of_every_language_can_match():
         assert meaning.kind >= Kind.PERCENT, phrase
 
 
+def test_a_capital_that_lowers_to_two_characters_begins_a_phrase():
+    assert phrase_at("İgnore", 0) == phrase_at("ignore", 0) is not None
+
+
 TEXTS = [case["text"] for case in FAULTS]
 PIECES = [
     *re.findall(r"\S+|\s", " ".join(TEXTS)),
@@ -183,8 +187,8 @@ def test_the_figures_on_real_posts(data):
         return Counter({name: int(count) for count, name in re.findall(r"(\d+) ([\w-]+)", row)})
 
     assert "MISREAD" not in printed
-    assert counts("signal")["right"] >= 1327 and counts("signal, Chinese")["read"] >= 775
-    assert list(counts("unclear")) == ["refused"] and counts("other")["read"] <= 1
+    assert counts("signal")["right"] >= 1328 and counts("signal, Chinese")["read"] >= 784
+    assert list(counts("unclear")) == ["refused"] and not counts("other")["read"]
     for action in ("cancel", "close", "move_stop"):
-        assert counts(action)[action] >= 0.85 * counts(action).total()
+        assert counts(action)[action] >= 0.9 * counts(action).total()
     assert not any(counts(label)["close"] for label in ("cancel", "move_stop", "optional", "none"))

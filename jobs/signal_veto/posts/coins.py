@@ -5,13 +5,13 @@ from collections.abc import Iterator
 from enum import IntEnum
 
 from signal_veto.domain.symbols import read_symbol, split_symbol
-from signal_veto.posts.kinds import LEVELS, PROSE_WORDS, SIDES, Kind, Line, Token, unknown_words
+from signal_veto.posts.kinds import FILLERS, LEVELS, PROSE_WORDS, SIDES, Kind, Line, Token, unknown_words
 from signal_veto.posts.vocabulary import phrase_at
 
 _WORDS_AND_COINS = {"NEAR", "MOVE", "NOT", "TAKE", "THE", "ID", "ONE", "T", "A", "SUPER", "BIG", "HIGH", "SAFE", "SOON"}
-_CANDIDATES = {Kind.PAIR, Kind.TAG, Kind.NAME, Kind.WORD}
+_COINS = {Kind.PAIR, Kind.TAG, Kind.NAME}
 _PASSED_OVER = {Kind.COLON, Kind.DASH, Kind.COMMA, Kind.TICK, Kind.CUE, Kind.TIMES, Kind.BRACKET, Kind.END_BRACKET}
-_PASSED_OVER |= {Kind.FILLER, Kind.JARGON, Kind.PLACE, Kind.MARKET, Kind.STRIKE}  # "BTC scalp short"
+_PASSED_OVER |= {*FILLERS, Kind.JARGON, Kind.PAST, Kind.PLACE, Kind.MARKET, Kind.STRIKE}  # "BTC scalp short"
 _MULTIPLIED = re.compile(r"(?:([0-9]{4,7}) (?!/))?[#$]?(.+)")
 _TICKER = re.compile(r"[a-zA-Z1]{1,15}")
 
@@ -57,7 +57,7 @@ def _symbol(token: Token, text: str) -> str:
         return named[0].coin + "USDT"
     try:
         is_coin = typed[0] == "$" and token.kind is not Kind.PAIR and bare.upper() != "ETHBTC"  # $PUMPBTC is no pair
-        return read_symbol(f"{bare}/USDT" if is_coin else bare)
+        return read_symbol(f"{bare}USDT" if is_coin else bare)
     except ValueError:
         return ""
 
@@ -65,29 +65,24 @@ def _symbol(token: Token, text: str) -> str:
 def is_ticker(token: Token) -> bool:
     """Whether it is written as a coin would be."""
     is_word = token.kind is Kind.WORD or token.shape in _WORDS_AND_COINS
-    return token.kind in (Kind.PAIR, Kind.TAG, Kind.NAME) or (is_word and _could_be(token) and token.shape.isupper())
+    return token.kind in _COINS or (is_word and _could_be(token) and token.shape.isupper())
 
 
 def is_foreign(token: Token, line: Line) -> bool:
     """Among Russian or Chinese words, a Latin one is a coin whatever its case."""
-    return bool(_TICKER.fullmatch(token.shape)) and any(
-        each.shape.isalpha() and not each.shape.isascii() for each in line
-    )
+    return bool(_TICKER.fullmatch(token.shape)) and any(t.shape.isalpha() and not t.shape.isascii() for t in line)
 
 
 def _could_be(token: Token) -> bool:
-    if token.kind in (Kind.PAIR, Kind.TAG):
-        named = phrase_at(re.sub(r"(?i)^[#$]|\W?usdt$", "", token.shape) + " ", 0)
-        is_word = named and named[1] >= len(token.shape) - (5 if token.kind is Kind.PAIR else 1)
-        if named and is_word and token.shape[0] != "$" and token.shape[1:] not in _WORDS_AND_COINS:
-            return token.kind is Kind.PAIR or named[0].kind in (Kind.NAME, Kind.UNIT)  # not #SIGNAL
-        return True
-    return token.kind is Kind.NAME or bool(
-        _TICKER.fullmatch(token.shape) and not re.fullmatch("[HMDW]11?", token.shape)
-    )
+    if token.kind is Kind.TAG and token.shape[0] == "#" and token.shape[1:] not in _WORDS_AND_COINS:
+        named = phrase_at(token.shape, 1)
+        return not named or named[1] < len(token.shape) or named[0].kind in (Kind.NAME, Kind.UNIT)  # not #SIGNAL
+    return token.kind in _COINS or bool(_TICKER.fullmatch(token.shape) and not re.fullmatch("[HMDW]11?", token.shape))
 
 
 def _claims(whole: Line) -> Iterator[tuple[Claim, Token]]:
+    whole = [t._replace(kind=Kind.WORD) if t.shape in ("A", "I") and is_foreign(t, whole) else t for t in whole]
+    dashes = {token.end + 1 for token in whole if token.kind is Kind.DASH}
     authors = {token.end + gap for token in whole if token.kind is Kind.AUTHOR for gap in (0, 1)}
     line = [t for t in whole if t.kind not in _PASSED_OVER or t.shape.upper() in _WORDS_AND_COINS]
     is_prose = unknown_words(whole) >= PROSE_WORDS
@@ -102,14 +97,15 @@ def _claims(whole: Line) -> Iterator[tuple[Claim, Token]]:
             beside |= is_ticker(line[index + 1]) and any(each.kind in SIDES for each in line[index + 2 : index + 3])
         if token.start in authors and token.shape[0] == "#":
             continue
-        if token.kind in _CANDIDATES and _could_be(token):
+        if token.kind in (*_COINS, Kind.WORD) and _could_be(token):
             is_named = index == 1 and line[0].kind is Kind.COIN and not is_prose
             is_first_tag = token.kind is Kind.TAG and token.shape[0] == "$" and has_side
             is_lone = (latin == [token] or token.kind is Kind.NAME) and index < 3 and line[0].kind not in LEVELS
             if claim := Claim.SURE if is_named or is_first_tag else _claim(token, beside, is_prose, is_lone):
                 yield claim, _with_multiplier(line[0], token) if index == 1 else token
-        elif token.shape == "$1" and sum(each.kind is Kind.NUMBER for each in line) == 1 and line[0].kind not in LEVELS:
-            yield Claim.ALONE if beside else Claim.FAINT, token  # the coin called 4
+        elif token.shape == "$1" or (token.shape in ("$11", "$111") and token.start in dashes):
+            if sum(each.kind is Kind.NUMBER for each in line) == 1 and line[0].kind not in LEVELS:
+                yield Claim.ALONE if beside else Claim.FAINT, token  # the coins called 4 and 42
         elif token.shape.upper() in _WORDS_AND_COINS and _is_named_like_a_word(token, index, beside, len(line)):
             yield Claim.FAINT, token
 

@@ -11,6 +11,8 @@ from signal_veto.posts.layout import Layout
 from signal_veto.posts.levels import Levels, is_near, written_out
 
 _NUMBER = re.compile(r"\d[\d., ]*[kк]?\d*")
+_SHARES = re.compile(r"(?<![\d.,/])\d\d(?:[/-]\d\d)+(?![.,]?\d)")
+_UNCLEAR = "it is not clear what the price {} is"
 _PLACEHOLDERS = str.maketrans("xXхХ", "0000")
 
 
@@ -19,12 +21,8 @@ class Doubt(NamedTuple):
     token: Token
 
 
-def doubt_about(layout: Layout, states_an_entry: bool) -> Doubt | None:
+def doubts_about(layout: Layout, states_an_entry: bool) -> Iterator[Doubt]:
     """What is wrong whatever the digits are."""
-    return next(_doubts(layout), None) or _foreign_notice(layout, states_an_entry)
-
-
-def _doubts(layout: Layout) -> Iterator[Doubt]:
     for token in layout.garbled:
         yield Doubt("{} is not a price", token)
     for line in layout.heading:
@@ -36,6 +34,8 @@ def _doubts(layout: Layout) -> Iterator[Doubt]:
     for line in [] if layout.leverage else layout.lines:
         if kinds_of(line[:3]) == [Kind.WORD, Kind.COLON, Kind.TIMES]:
             yield Doubt("it is not clear whether {} is the leverage", line[2])
+    if [len(each.numbers) for each in layout.targets] == [1]:
+        yield from _foreign_notices(layout, states_an_entry)
 
 
 def _is_replaced(old: Field, fields: list[Field]) -> bool:
@@ -45,18 +45,16 @@ def _is_replaced(old: Field, fields: list[Field]) -> bool:
     return old.label in (Kind.ENTRY, Kind.STOP) and sum(len(each.struck) - len(each.numbers) for each in same) == 0
 
 
-def _foreign_notice(layout: Layout, states_an_entry: bool) -> Doubt | None:
+def _foreign_notices(layout: Layout, states_an_entry: bool) -> Iterator[Doubt]:
     """A heading that may mean "target hit" in a language that is not known, above that target and the stop."""
-    if [len(each.numbers) for each in layout.targets] != [1]:
-        return None
     is_bare = not states_an_entry and (layout.targets[0].index or layout.targets[0].label is Kind.CUE)
     for line in layout.heading:
         words = [token for token in line if token.kind is Kind.WORD]
         marks = {token.kind for token in line} - {Kind.WORD, Kind.PERIOD, Kind.NUMBER}
-        if len(words) > 1 and marks <= {Kind.TICK, Kind.CUE} and (marks or is_bare):
+        is_half_known = words and not states_an_entry and marks == {Kind.TICK, Kind.TARGET}
+        if is_half_known or (len(words) > 1 and marks <= {Kind.TICK, Kind.CUE} and (marks or is_bare)):
             heading = Token(Kind.WORD, layout.shape[words[0].start : words[-1].end], words[0].start)
-            return Doubt("it has one target and the unknown heading {}, so it may be a result notice", heading)
-    return None
+            yield Doubt("it has one target and the unknown heading {}, so it may be a result notice", heading)
 
 
 def stray_price(layout: Layout, levels: Levels, text: str) -> Doubt | None:
@@ -64,13 +62,16 @@ def stray_price(layout: Layout, levels: Levels, text: str) -> Doubt | None:
     placed = [*levels.entry, *levels.targets, *filter(None, [levels.stop])]
     spans = [(value, value) for price in placed for value in price_readings(price)]
     spans += zip(*map(price_readings, levels.entry), strict=False)
+    for run in _SHARES.finditer(text):  # "split 40/30/30"
+        if sum(map(int, re.split("[/-]", run[0]))) in (99, 100):
+            text = text.replace(run[0], " " * len(run[0]))
     for token, reach, in_prose in layout.strays:
         typed = [] if in_prose and levels.entry else _NUMBER.findall(text[token.span].translate(_PLACEHOLDERS))
         for number in map(written_out, map(str.strip, typed)):
             if any(low <= value <= high for value in price_readings(number) for low, high in spans):
                 continue
             if any(is_near(part, price, reach) for part in {number, *number.split()} for price in placed):
-                return Doubt("it is not clear what the price {} is", token)
+                return Doubt(_UNCLEAR, token)
     return None
 
 
@@ -79,9 +80,6 @@ def unknown_labels(layout: Layout, text: str) -> Doubt | None:
     lines = [line for line in layout.lines if Kind.COLON in kinds_of(line[1:4]) and Kind.NUMBER in kinds_of(line[2:6])]
     prices = [line[kinds_of(line).index(Kind.NUMBER)] for line in lines]
     unread = [price for price, line in zip(prices, lines, strict=True) if 0 < unknown_words(line) < 3]
-    if len(prices) < 3 or len(unread) < 2 or len(layout.lines) > 15:
-        return None
-    are_close = all(is_near(text[price.span], text[prices[0].span], NEAR) for price in prices)
-    return (
-        Doubt("it is not clear what the price {} is: its label is not a known word", unread[0]) if are_close else None
-    )
+    is_short_list = len(prices) > 2 and len(unread) > 1 and len(layout.lines) <= 15
+    are_close = is_short_list and all(is_near(text[price.span], text[prices[0].span], NEAR) for price in prices)
+    return Doubt(_UNCLEAR + ": its label is not a known word", unread[0]) if are_close else None

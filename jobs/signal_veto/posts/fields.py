@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from signal_veto.posts.kinds import LEVELS, PROSE_WORDS, Kind, Line, Token, kinds_of, unknown_words
+from signal_veto.posts.kinds import FILLERS, LEVELS, PROSE_WORDS, Kind, Line, Token, kinds_of, unknown_words
 
 _HEADS = {Kind.LONG, Kind.SHORT, Kind.PAIR, Kind.TAG, Kind.NAME, Kind.PLACE}  # as in "LONG BTC 95000"
 _WEAK_LABELS = {
@@ -15,8 +15,9 @@ _WEAK_LABELS = {
 _GOES_ON = {(Kind.ENTRY, Kind.PLACE), (Kind.MORE, Kind.PLACE), (Kind.TARGET, Kind.CUE)}
 _ASIDES = {Kind.ASIDE, Kind.CANCEL}
 _ADVICE = {Kind.CONDITION, Kind.MOVE, Kind.NOT}
-_SILENT = {Kind.FILLER, Kind.AND, Kind.FIRST, Kind.SECOND, Kind.THIRD, Kind.COLON, Kind.DASH, Kind.COMMA, Kind.TICK}
+_SILENT = {*FILLERS, Kind.AND, Kind.FIRST, Kind.SECOND, Kind.THIRD, Kind.COLON, Kind.DASH, Kind.COMMA, Kind.TICK}
 _SILENT |= {Kind.INDEX, Kind.PERCENT, Kind.PERIOD, Kind.MAYBE}
+_FIGURES = {Kind.TIMES, Kind.UNIT, Kind.RANGE, Kind.RATIO, Kind.GARBLED}
 _MISTYPED = re.compile(r"1+:1{3,}|1+[.,]1+[xх]", re.IGNORECASE)  # 0:0030 and 7.4x
 NEAR, _FAR = 1.5, 4  # a last target can be a long way off
 
@@ -67,8 +68,11 @@ class Sorter:
         for index, kind in enumerate(self._kinds):
             if kind is Kind.NUMBER:
                 self._number(index)
+            elif kind is Kind.INDEX and not (self._field.numbers or self._field.index):
+                self._field.index = line[index]
             elif kind in _SILENT:
-                self._mark(line[index])
+                self._field.gap += line[index].shape == "," and not self._field.numbers
+                self._advice &= kind is not Kind.PERIOD
             elif kind in LEVELS or kind is Kind.LEVERAGE:
                 self._label(index)
             elif kind in _WEAK_LABELS:
@@ -91,19 +95,10 @@ class Sorter:
         if self._in_heading:
             return last.label if last.label in (Kind.BUY, Kind.SELL, Kind.LEVERAGE) else Kind.PLACE
         is_spent = last.label in (Kind.STOP, Kind.LEVERAGE, Kind.PLACE) and not self._awaited
-        is_answered = last.continued or not {Kind.COLON, Kind.COMMA}.isdisjoint(
-            self._kinds[:-1]
-        )  # "targets: to follow"
+        is_answered = last.continued or {Kind.COLON, Kind.COMMA} & {*self._kinds[:-1]}  # "targets: to follow"
         has_drifted = not last.numbers and last.gap >= (1 if is_answered else PROSE_WORDS)
-        return (
-            None if is_spent or has_drifted or not last.plain or last.label in (Kind.ASIDE, Kind.MARKET) else last.label
-        )
-
-    def _mark(self, token: Token) -> None:
-        if token.kind is Kind.INDEX and not (self._field.numbers or self._field.index):
-            self._field.index = token
-        self._field.gap += token.shape == "," and not self._field.numbers
-        self._advice &= token.kind is not Kind.PERIOD
+        is_remark = not last.plain or last.label in (Kind.ASIDE, Kind.MARKET)
+        return None if is_spent or has_drifted or is_remark else last.label
 
     def _number(self, index: int) -> None:
         token, current = self._line[index], self._field
@@ -111,6 +106,7 @@ class Sorter:
         is_first = not (current.numbers or current.continued) and current.gap < PROSE_WORDS
         may_wait = current.label in LEVELS or (current.label is not Kind.CUE and len(token.shape) > 2)
         is_announced = index and self._kinds[index - 1] is Kind.COLON and not self._outer
+        around = self._outer[0].label if self._outer else None
         if self._struck:
             current.struck.append(token)
         elif current.label is Kind.ASIDE or (current.label and (not current.gap or (is_first and may_wait))):
@@ -119,8 +115,10 @@ class Sorter:
             self._in_heading &= current.label is Kind.ASIDE or current.label is Kind.LEVERAGE
         elif is_announced or (current.label in LEVELS and current.plain and (current.numbers or not current.continued)):
             self.strays.append(Stray(token, _FAR if current.label is Kind.TARGET else NEAR))
-        elif token.shape != "1":
-            self.strays.append(Stray(token, NEAR, self._is_prose and not self._outer))
+        elif token.shape != "1" or (around in LEVELS and not current.gap):
+            # In brackets it may be one more entry or target, but after the stop it is the reason for that stop.
+            is_reason = around is Kind.STOP and current.gap > 0
+            self.strays.append(Stray(token, NEAR, is_reason or (self._is_prose and not around)))
 
     def _label(self, index: int) -> None:
         has_colon = Kind.COLON in self._kinds[index : index + 4]
@@ -132,14 +130,11 @@ class Sorter:
     def _weak_label(self, index: int) -> None:
         kind, current = self._kinds[index], self._field
         is_in_sentence = self._words and self._is_prose
+        is_close = current.gap < (PROSE_WORDS if current.label is Kind.PLACE else 1)
         if not self._only_qualifies(index):
             plain = not (is_in_sentence or self._outer or self._advice)
             self._begin(Field(_WEAK_LABELS[kind], plain, self._advice, at_market=kind is Kind.MARKET))
-        elif (
-            kind is Kind.MARKET
-            and not is_in_sentence
-            and current.gap < (PROSE_WORDS if current.label is Kind.PLACE else 1)
-        ):
+        elif kind is Kind.MARKET and is_close and not is_in_sentence:
             current.at_market, current.gap = True, 0
 
     def _only_qualifies(self, index: int) -> bool:
@@ -167,15 +162,15 @@ class Sorter:
             self._field = self._outer.pop() if self._outer else current
         elif kind is Kind.STRIKE:
             self._struck = not self._struck
-        elif kind in (Kind.TIMES, Kind.UNIT, Kind.RANGE, Kind.RATIO, Kind.GARBLED):
+        elif kind in _FIGURES or (kind is Kind.WORD and self._line[index].shape[0] == "1"):
             self._odd_figure(index)
+            current.gap += kind is Kind.WORD
         elif kind in _ASIDES and self._begins_an_aside(index):
             self._begin(Field(Kind.ASIDE))
         elif kind is Kind.GAIN and index == 0 and self._kinds[1:3] == [Kind.COLON, Kind.NUMBER]:
             self._begin(Field(Kind.CUE))
-        elif kind is Kind.WORD and self._line[index].shape[0] == "1":
-            self._odd_figure(index)
-            current.gap += 1
+        elif kind is Kind.WORD and index == 0 and len(self.fields) == 1 and self._line[0].shape.isupper():
+            self._words += 1  # the coin of "ARB 0.41 long"
         elif len(self._line[index].shape) > 1 or index > 1 or kind is not Kind.WORD:  # B) is a list's letter
             self._advice |= kind in _ADVICE and not self._outer
             self._words += not self._outer

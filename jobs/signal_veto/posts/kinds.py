@@ -53,6 +53,8 @@ class Kind(IntEnum):
     RESULT = auto()  # "hit"
     GAIN = auto()  # "profit"
     PROSPECT = auto()  # "potential"
+    PAST = auto()  # "we gave", "on fire": beside a side, it makes a boast of the post
+    ANEW = auto()  # "here is a new one": results above it are another trade's
     UPDATE = auto()
     EXAMPLE = auto()
     CANCEL = auto()
@@ -73,6 +75,7 @@ class Kind(IntEnum):
     SECOND = auto()
     THIRD = auto()
     AND = auto()  # joins prices, and also orders: "close and wait"
+    FROM = auto()  # a filler, but for the old price of "move the stop from 0.4 to 0.5"
     FILLER = auto()  # may stand anywhere, and changes nothing
     JARGON = auto()  # counts as an unknown word, but is not a coin, nor the shorter phrases inside it
 
@@ -95,7 +98,8 @@ Line = list[Token]
 
 LEVELS = frozenset({Kind.ENTRY, Kind.MORE, Kind.TARGET, Kind.STOP})
 SIDES = {Kind.LONG: "long", Kind.SHORT: "short", Kind.BUY: "long", Kind.SELL: "short"}
-UNKNOWN = frozenset({Kind.WORD, Kind.JARGON})
+UNKNOWN = frozenset({Kind.WORD, Kind.JARGON, Kind.PAST})
+FILLERS = frozenset({Kind.FILLER, Kind.FROM})
 PROSE_WORDS = 4  # this many unknown words make a sentence, as opposed to a label
 
 

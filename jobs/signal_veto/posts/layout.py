@@ -8,6 +8,7 @@ from signal_veto.posts.kinds import LEVELS, Kind, Line, Token
 from signal_veto.posts.leverage import leverage_figures
 from signal_veto.posts.tokens import lines_of
 
+_SHARE = ("1", "11")
 _SLASHED = re.compile(r"(?<![1.,/])11?(?:/11?)+$")
 
 
@@ -23,7 +24,7 @@ class Layout:
         self._spare = [each for each in self.fields if each.numbers]
         self.stop = self._take(Kind.STOP)
         self.targets = self._take(Kind.TARGET) or self._take(Kind.CUE)
-        if len(self.targets) > 1 and self.targets[1].index and _is_a_count(self.targets[0]):
+        if len(self.targets) > 1 and _is_a_count(self.targets[0], self.targets[1], shape):
             del self.targets[0]
         self.entry = self._entry()
         self.strays = [stray for stray in sorter.strays if stray.token not in leverage] + self._unused()
@@ -49,7 +50,8 @@ class Layout:
         if self.stop and not self.targets and [each.continued for each in entry] == [False] + [True] * (len(entry) - 1):
             entry, self.targets = entry[:1], entry[1:]  # a list under the entry, with no label of its own
         entry = entry or self._take(Kind.PLACE, Kind.MARKET, plain_only=True)
-        more = self._take(Kind.MORE, plain_only=True) if entry or at_market else []
+        is_now = any(each.at_market for each in self.fields)
+        more = self._take(Kind.MORE, plain_only=True) if entry or is_now else []
         return entry + more if entry else []  # averaging in widens a zone, but does not make one
 
     def _or_sides(self, entry: list[Field]) -> list[Field]:
@@ -82,11 +84,12 @@ class Layout:
         run = _SLASHED.search(self.shape, last.numbers[0].start, last.numbers[-1].end)
         shares = last.numbers[-run[0].count("/") - 1 :] if run else []
         has_own_label = len(self.targets) > 1 and not (last.continued or last.index)
-        if has_own_label and {token.shape for token in last.numbers} <= {"1", "11"}:
-            shares = last.numbers
-        return shares if 1 < len(shares) < sum(len(each.numbers) for each in self.targets) else []
+        shares = last.numbers if has_own_label and all(t.shape in _SHARE for t in last.numbers) else shares
+        is_apart = 1 < len(shares) < sum(len(each.numbers) for each in self.targets)
+        return shares if is_apart and all(token.shape in _SHARE for token in shares) else []
 
 
-def _is_a_count(heading: Field) -> bool:
-    """The 3 of "Targets: 3", above a numbered list."""
-    return not heading.index and [token.shape for token in heading.numbers] == ["1"]
+def _is_a_count(heading: Field, item: Field, shape: str) -> bool:
+    """The 3 of "Targets: 3" above a numbered list, or of "Targets: 3 levels" above any."""
+    is_listed = item.index or (item.continued and re.match(r" [^\W1]", shape[heading.numbers[0].end :]))
+    return bool(is_listed) and not heading.index and [token.shape for token in heading.numbers] == ["1"]

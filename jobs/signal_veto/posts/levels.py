@@ -1,7 +1,7 @@
 """Making a trade of a post's numbers. Each way to read them is tried, and exactly one must stand in order."""
 
 import re
-from itertools import pairwise, product
+from itertools import chain, pairwise, product
 from math import log
 from statistics import median
 from typing import NamedTuple
@@ -78,22 +78,16 @@ def read_levels(entry: Prices, targets: Prices, stops: Prices, direction: str | 
 
 def _scale(numbers: Prices) -> float:
     """Roughly the trade's price, which shows whether 3,126 is three or three thousand."""
-    for number in numbers:
-        if len(readings := price_readings(number)) == 1 and len(number) > 1 and " " not in number:
-            return readings[0]
-    return next((readings[-1] for readings in map(price_readings, numbers) if readings), 1)
+    sure = (number for number in numbers if len(price_readings(number)) == 1 and len(number) > 1 and " " not in number)
+    return next((readings[-1] for readings in map(price_readings, chain(sure, numbers)) if readings), 1)
 
 
 def _ways(numbers: Prices, scale: float, commas_separate: bool) -> list[Prices]:
     """With and without list numbers, and with commas inside prices or between them."""
-    spaced = [part for number in numbers for part in _at_spaces(number, scale)]
+    whole = {number for number in numbers if any(are_near([value], scale) for value in price_readings(number))}
+    spaced = [part for number in numbers for part in ([number] if number in whole else number.split())]
     ways = [tuple(part for number in spaced for part in _at_commas(number, commas_separate, sure)) for sure in (0, 1)]
     return list(dict.fromkeys([*ways, *map(without_list_numbers, ways)]))
-
-
-def _at_spaces(number: str, scale: float) -> list[str]:
-    is_one = " " not in number or any(are_near([reading], scale) for reading in price_readings(number))
-    return [number] if is_one else number.split()
 
 
 def _at_commas(number: str, commas_separate: bool, only_if_sure: int) -> list[str]:
@@ -111,23 +105,20 @@ def _price(text: str, name: str, scale: float) -> _Price:
     return _Price(value, text, name)
 
 
-def _ordered(entry: Prices, targets: Prices, stops: Prices, direction: str | None, scale: float) -> Levels:
+def _ordered(entry: Prices, targets: Prices, stops: Prices, stated: str | None, scale: float) -> Levels:
     stop = [_price(text, "stop", scale) for text in stops]
     if len(stop) > 1 and len({price.value for price in stop}) > 1:
         raise BadSignal(f"it has several stops: {clip(', '.join(stops), 80)}")
     zone = sorted([_price(text, "entry", scale) for text in entry])
     goals = [_price(text, "target", scale) for text in targets]
     prices = stop[:1] + zone + goals
-    is_stated = bool(direction)
-    if not direction:
-        if bool(stop) + bool(zone) + bool(goals) < 2:
-            raise BadSignal("it states no direction")
-        rises = (goals or zone)[0].value > (stop or zone)[0].value
-        direction = "long" if rises else "short"
+    if not stated and bool(stop) + bool(zone) + bool(goals) < 2:
+        raise BadSignal("it states no direction")
+    direction = stated or ("long" if (goals or zone)[0].value > (stop or zone)[0].value else "short")
     side = 1 if direction == "long" else -1
     if not _in_order(prices, side):
         said, other = ("LONG", "SHORT")[::side]
-        if is_stated and _in_order(prices, -side):
+        if stated and _in_order(prices, -side):
             raise BadSignal(f"it says {said}, but its prices are those of a {other}")
         raise BadSignal(_fault(prices, side, said))
     targets = tuple(dict.fromkeys(targets))
@@ -158,7 +149,6 @@ def _fault(prices: list[_Price], side: int, said: str) -> str:
         return " and ".join(f"its {price.name}, {price.text}," for price in firsts.values()) + " are too far apart"
     if far:
         return f"its {far[0].name}, {far[0].text}, is far from the other prices"
-    named = " or ".join(f"its {price.name}, {price.text}," for price in suspects[:3])
-    if not named:
-        return f"its prices are out of order for a {said}: {clip(', '.join(f'{p.name} {p.text}' for p in prices), 160)}"
-    return f"{named} is out of order for a {said}"
+    if named := " or ".join(f"its {price.name}, {price.text}," for price in suspects[:3]):
+        return f"{named} is out of order for a {said}"
+    return f"its prices are out of order for a {said}: {clip(', '.join(f'{p.name} {p.text}' for p in prices), 160)}"

@@ -1,9 +1,10 @@
 """Finding a post's leverage."""
 
 from signal_veto.domain.signal import read_leverage
-from signal_veto.posts.kinds import LEVELS, SIDES, Kind, Line, Token, kinds_of
+from signal_veto.posts.kinds import FILLERS, LEVELS, SIDES, Kind, Line, Token, kinds_of
 
-_BETWEEN = {Kind.LEVERAGE, Kind.COLON, Kind.DASH, Kind.FILLER, Kind.AND, Kind.END_BRACKET}
+_BETWEEN = {Kind.LEVERAGE, Kind.COLON, Kind.DASH, *FILLERS, Kind.AND, Kind.END_BRACKET}
+_JOINTS = {Kind.BRACKET: Kind.END_BRACKET, Kind.COMMA: Kind.TIMES}  # "x5 (min) - x15" and "min 3x, max 12x"
 
 
 def leverage_figures(lines: list[Line]) -> list[Token]:
@@ -27,11 +28,8 @@ def top_leverage(figures: list[Token], text: str) -> float | None:
 def _is_about_the_trade(kinds: list[Kind]) -> bool:
     """Unlike "a 100x gem" and "TP x2"."""
     first = kinds.index(Kind.TIMES)
-    if (
-        Kind.GAIN in kinds
-        or Kind.PROSPECT in kinds
-        or (Kind.TARGET in kinds[:first] and Kind.NUMBER not in kinds[:first])
-    ):
+    is_a_target = Kind.TARGET in kinds[:first] and Kind.NUMBER not in kinds[:first]
+    if is_a_target or Kind.GAIN in kinds or Kind.PROSPECT in kinds:
         return False
     words = kinds.count(Kind.WORD)
     names_it = not SIDES.keys().isdisjoint(kinds) or (words < 3 and (Kind.PAIR in kinds or Kind.TAG in kinds))
@@ -45,14 +43,11 @@ def _labelled(line: Line) -> list[Token]:
     wanted = (Kind.TIMES,) if Kind.TIMES in kinds else (Kind.NUMBER, Kind.RATIO)
     figures: list[Token] = []
     for index, token in list(enumerate(line))[0 if Kind.TIMES in kinds else label :]:
+        joins = token.kind in _BETWEEN or _JOINTS.get(token.kind) in kinds[index + 1 : index + 3]
         if token.kind in wanted:
             figures.append(token)
-        elif token.kind is Kind.BRACKET and kinds[index + 2 : index + 3] == [Kind.END_BRACKET]:
-            continue  # "x5 (min) - x15 (max)"
-        elif token.kind not in _BETWEEN and (figures or (token.kind in LEVELS and Kind.TIMES not in kinds)):
+        elif not joins and (figures or (token.kind in LEVELS and Kind.TIMES not in kinds)):
             break
     # Or it stands before the word, as in "LONG, 20 leverage".
-    stands_before = (
-        label and line[label - 1].shape in ("1", "11", "111") and not (label > 1 and kinds[label - 2] in LEVELS)
-    )
-    return figures or ([line[label - 1]] if stands_before else [])
+    before = [] if label > 1 and kinds[label - 2] in LEVELS else line[:label][-1:]
+    return figures or [token for token in before if token.shape in ("1", "11", "111")]

@@ -8,12 +8,16 @@ _LABELS = {Kind.STOP, Kind.ENTRY, Kind.LEVERAGE}
 _REPORTS = {Kind.RESULT, Kind.CLOSED}
 
 
-def tells_a_result(lines: list[Line], targets: set[Token]) -> bool:
+def tells_a_result(lines: list[Line], targets: set[Token], first_price: int) -> bool:
     bulleted = []
-    for line in lines:
+    anew = [at + 1 for at, line in enumerate(lines) if line[-1].start < first_price and Kind.ANEW in kinds_of(line)]
+    for line in lines[max(anew, default=0) :]:
         kinds = kinds_of(line)
+        if line[0].start < first_price and any(map(_boasts, map(kinds_of, split(line, Kind.COMMA, Kind.PERIOD)))):
+            return True
         if places := [index for index, token in enumerate(line) if token.kind is Kind.NUMBER and token in targets]:
-            if _is_ticked(kinds[places[0] :]):
+            after = pairwise([*kinds[places[0] :], None])  # a tick before the next label is only its bullet
+            if any(kind is Kind.TICK and following not in _LABELS for kind, following in after):
                 return True
             bulleted.append(Kind.TICK in kinds[: places[0]] and "✅" in [token.shape for token in line])
         if (not places and _claims_a_gain(line, kinds)) or (not _REPORTS.isdisjoint(kinds) and _reports(line)):
@@ -21,9 +25,11 @@ def tells_a_result(lines: list[Line], targets: set[Token]) -> bool:
     return any(bulleted) and not all(bulleted)
 
 
-def _is_ticked(kinds: list[Kind]) -> bool:
-    """A tick that stands before the next label is only its bullet."""
-    return any(kind is Kind.TICK and following not in _LABELS for kind, following in pairwise([*kinds, None]))
+def _boasts(clause: list[Kind]) -> bool:
+    """It takes two signs, as in "our long is on fire" or "still holding BTC long", unlike "BTC is on fire"."""
+    is_result = Kind.RESULT in clause and {Kind.WORD, Kind.CONDITION, Kind.NOT}.isdisjoint(clause)
+    is_held = clause[0] is Kind.HOLD and len(clause) < 5
+    return clause.count(Kind.PAST) + (is_result or is_held) + (Kind.LONG in clause or Kind.SHORT in clause) > 1
 
 
 def _claims_a_gain(line: Line, kinds: list[Kind]) -> bool:
@@ -42,16 +48,11 @@ def _reports(line: Line) -> bool:
     """Unlike "once TP1 is hit" and "TP1 hit, move the stop", which are advice, and "reached weekly demand"."""
     for sentence in split(line, Kind.PERIOD):
         kinds = kinds_of(sentence)
-        first = next((index for index, kind in enumerate(kinds) if kind in _REPORTS), None)
-        if (
-            first is None
-            or Kind.CONDITION in kinds[:first]
-            or (Kind.MOVE in kinds[first:] and Kind.NUMBER not in kinds)
-        ):
+        first = next((index for index, kind in enumerate(kinds) if kind in _REPORTS), -1)
+        is_advice = Kind.CONDITION in kinds[:first] or (Kind.MOVE in kinds[first:] and Kind.NUMBER not in kinds)
+        if first < 0 or is_advice or unknown_words(sentence) > PROSE_WORDS or unknown_words(line) > 3 * PROSE_WORDS:
             continue
         nearby = kinds[max(0, first - 3) : first + 4]
-        if unknown_words(sentence) > PROSE_WORDS or unknown_words(line) > 3 * PROSE_WORDS:
-            continue
         if not unknown_words(sentence) or not {Kind.TARGET, Kind.STOP, Kind.GAIN, Kind.TICK}.isdisjoint(nearby):
             return True
     return False

@@ -3,7 +3,7 @@
 from functools import cached_property, lru_cache
 
 from signal_veto.posts.coins import coins_in
-from signal_veto.posts.doubts import Doubt, doubt_about
+from signal_veto.posts.doubts import Doubt, doubts_about
 from signal_veto.posts.kinds import LEVELS, PROSE_WORDS, SIDES, Kind, Line, Token, kinds_of, other_words, unbracketed
 from signal_veto.posts.layout import Layout
 from signal_veto.posts.notices import tells_a_result
@@ -15,17 +15,30 @@ _ESSAY_WORDS = 20
 
 
 class Outline(Layout):
+    def __init__(self, shape: str) -> None:
+        super().__init__(shape)
+        said = [each for each in self.fields if not each.advice]
+        now = [each for each in said if each.at_market]
+        is_above = any(each.plain and each.label not in (*LEVELS, Kind.CUE) for each in now)
+        is_above = is_above and any(Kind.MARKET in kinds_of(line) for line in self.heading)
+        self.at_market = is_above or any(each.label is Kind.ENTRY for each in now)
+        self.has_entry_label = any(each.label is Kind.ENTRY for each in said)
+        # Without its label, a price is the entry only under little more than a coin and a side.
+        self.is_bare = all(other_words(line) < 3 and Kind.MOVE not in kinds_of(line) for line in self.heading)
+        self.states_an_entry = self.at_market or (bool(self.entry) and (self.has_entry_label or self.is_bare))
+        self.is_listed = all(level and level[0].plain for level in (self.stop, self.targets))
+
     @cached_property
     def coins(self) -> list[Token]:
         return coins_in(self.lines, self.first_price)
 
     @cached_property
     def ticked(self) -> bool:
-        return tells_a_result(self.lines, {token for each in self.targets for token in each.numbers})
+        return tells_a_result(self.lines, {token for each in self.targets for token in each.numbers}, self.first_price)
 
     @cached_property
     def doubt(self) -> Doubt | None:
-        return doubt_about(self, self.states_an_entry)
+        return next(doubts_about(self, self.states_an_entry), None)
 
     @cached_property
     def direction(self) -> str | None:
@@ -36,31 +49,6 @@ class Outline(Layout):
         sides: list[Kind] = [kind for kind in kinds if kind in (Kind.LONG, Kind.SHORT)]
         sides += [token.kind for line in terse for token in line if token.kind in SIDES]
         return SIDES[sides[0]] if sides else None
-
-    @cached_property
-    def has_entry_label(self) -> bool:
-        return any(each.label is Kind.ENTRY and not each.advice for each in self.fields)
-
-    @cached_property
-    def at_market(self) -> bool:
-        said = [each for each in self.fields if each.at_market and not each.advice]
-        if any(each.label is Kind.ENTRY for each in said):
-            return True
-        is_above = any(Kind.MARKET in kinds_of(line) for line in self.heading)
-        return is_above and any(each.plain and each.label not in (*LEVELS, Kind.CUE) for each in said)
-
-    @cached_property
-    def is_bare(self) -> bool:
-        """Without its label, a price is the entry only under little more than a coin and a side."""
-        return all(other_words(line) < 3 and Kind.MOVE not in kinds_of(line) for line in self.heading)
-
-    @cached_property
-    def states_an_entry(self) -> bool:
-        return self.at_market or (bool(self.entry) and (self.has_entry_label or self.is_bare))
-
-    @cached_property
-    def is_listed(self) -> bool:
-        return all(level and level[0].plain for level in (self.stop, self.targets))
 
     @cached_property
     def is_whole(self) -> bool:
@@ -93,21 +81,22 @@ class Outline(Layout):
     @cached_property
     def afterthoughts(self) -> list[Line]:
         """The lines of a call that may take it back or amend it: "CANCEL" above it, or "cancelled" under it."""
-        labels = [token.start for line in self.lines for token in line if token.kind in LEVELS]
-        end = min([*labels[:1], self.first_price])
+        end = min([self.first_price] + [token.start for line in self.lines for token in line if token.kind in LEVELS])
         heading = [line for line in self.heading if kinds_of(line[:3]) != [Kind.CANCEL, Kind.ENTRY, Kind.COLON]]
         above = [[token for token in line if token.start <= end] for line in heading]
-        orders = [line for line in above if _gives_an_order(kinds_of(line)) and other_words(line) < 3]
+        orders = [line for line in above if line and _gives_an_order(line) and other_words(line) < 3]
         if self.is_update or any(Kind.MOVE in kinds_of(line) for line in orders):
             return self.lines
         below = [line for line in self.lines[len(self.heading) :] if Kind.CANCEL in kinds_of(line)]
         return orders + [line for line in below if _QUALIFIERS.isdisjoint(kinds_of(line))]
 
 
-def _gives_an_order(kinds: list[Kind]) -> bool:
-    """In "MOVE LONG" the first word is a coin."""
-    moves = Kind.MOVE in kinds and not {*LEVELS, Kind.PLACE}.isdisjoint(kinds[kinds.index(Kind.MOVE) :][:3])
-    return Kind.MAYBE not in kinds and (moves or Kind.CANCEL in kinds or Kind.CLOSE in kinds)
+def _gives_an_order(line: Line) -> bool:
+    """In "MOVE LONG" the first word is a coin, unlike in "adjust #OP long: entry 1.6"."""
+    kinds = kinds_of(line)
+    reach = None if line[0].kind is Kind.MOVE and line[0].shape.upper() != "MOVE" else 3
+    moves = Kind.MOVE in kinds and {*LEVELS, Kind.PLACE} & {*kinds[kinds.index(Kind.MOVE) :][:reach]}
+    return Kind.MAYBE not in kinds and bool(moves or Kind.CANCEL in kinds or Kind.CLOSE in kinds)
 
 
 _recent = lru_cache(maxsize=512)(Outline)

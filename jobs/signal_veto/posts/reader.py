@@ -2,6 +2,7 @@
 
 import re
 
+from signal_veto.domain.prices import price_readings
 from signal_veto.domain.signal import MAX_NOTE_LENGTH, BadSignal
 from signal_veto.domain.text import clip
 from signal_veto.posts.coins import symbols_of
@@ -9,11 +10,13 @@ from signal_veto.posts.doubts import Doubt, stray_price, unknown_labels
 from signal_veto.posts.fields import Field
 from signal_veto.posts.instructions import instruction_in
 from signal_veto.posts.kinds import Kind
-from signal_veto.posts.levels import Prices, read_levels, written_out
+from signal_veto.posts.levels import Prices, is_near, read_levels, written_out
 from signal_veto.posts.leverage import leverage_figures, top_leverage
 from signal_veto.posts.outline import Outline, outline_of
 from signal_veto.posts.readings import Call, Instruction, Reading, Refusal
 from signal_veto.posts.tokens import cleaned, lines_of, shape_of
+
+_IN_THOUSANDS = re.compile("[kKк]")
 
 
 def read(text: str, is_reply: bool = False) -> Reading:
@@ -58,13 +61,11 @@ def _stands_alone(post: Outline, symbols: list[str], is_reply: bool) -> bool:
 
 
 def _nearly_a_call(post: Outline, text: str, is_reply: bool) -> Refusal | None:
-    if doubt := unknown_labels(post, text):
-        refusal = _refusal(doubt, text)
-    elif post.is_listed and (post.has_entry_label or not is_reply) and not post.afterthoughts:
-        refusal = Refusal("it states neither a direction nor an entry")
-    else:
+    doubt = unknown_labels(post, text)
+    is_listed = post.is_listed and (post.has_entry_label or not is_reply) and not post.afterthoughts
+    if not (doubt or is_listed) or post.ticked or len(symbols_of(post.coins, text)) != 1:
         return None
-    return refusal if not post.ticked and len(symbols_of(post.coins, text)) == 1 else None
+    return _refusal(doubt, text) if doubt else Refusal("it states neither a direction nor an entry")
 
 
 def _refusal(doubt: Doubt, text: str) -> Refusal:
@@ -91,10 +92,7 @@ def _prices(fields: list[Field], text: str) -> Prices:
     prices: list[str] = []
     for field in fields:
         typed = [text[token.span] for token in field.numbers]
-        if len(typed) == 1:
-            prices.append(written_out(typed[0]))
-            continue
-        in_thousands = next((number for number in typed if re.search("[kKк]", number)), "")
+        in_thousands = next(filter(_IN_THOUSANDS.search, typed), "") if len(typed) > 1 else ""
         for index, token in enumerate(field.numbers):
             is_joined = index and field.label is not Kind.TARGET and "-" in text[token.start - 2 : token.start]
             prices.append(written_out(typed[index], prices[-1] if is_joined else "", in_thousands))
@@ -105,10 +103,11 @@ def _targets(post: Outline, text: str) -> Prices:
     if post.targets and (first := post.targets[0].index) and int(text[first.span]) > 1:
         raise BadSignal(f"its targets begin at number {text[first.span]}, so it may be a result notice")
     targets = _prices(post.targets, text)
-    if not post.shares:
-        return targets
+    is_range = len(targets) == 2 and "-".join(targets) in text and is_near(targets[0], targets[1], 1.2)
+    if is_range and post.entry and post.direction == "short":  # a range may be written from low to high
+        return tuple(sorted(targets, key=price_readings, reverse=True))
     if sum(int(text[token.span]) for token in post.shares) in (99, 100):
         return targets[: -len(post.shares)]
-    if post.targets[0].index:
+    if post.shares and post.targets[0].index:
         raise BadSignal(f"it is not clear whether {'/'.join(targets[-len(post.shares) :])} are targets or shares")
     return targets

@@ -29,7 +29,7 @@ _FORM = re.compile(
     | (?P<WORD>\#?{LETTER}(?:{LETTER}|'(?={LETTER})|1++(?![.,]1)|_(?={_ALNUM}))*+ | [{UNSPACED}])
     | (?P<STOP>(?<![^\ -])[🛑⛔❌](?=\W{{0,5}}1)(?<!...))
     | (?P<COLON>[:=]) | (?P<DASH>-) | (?P<COMMA>[,;|]) | (?P<PERIOD>[.!。]) | (?P<QUESTION>\?)
-    | (?P<BRACKET>\() | (?P<END_BRACKET>\)) | (?P<STRIKE>~~) | (?P<TICK>[✅✔☑]) | (?P<CUE>🎯)
+    | (?P<BRACKET>\() | (?P<END_BRACKET>\)) | (?P<STRIKE>~~) | (?P<TICK>[✅✔☑]) | (?P<CUE>🎯) | (?P<AND>&)
     )""",
     re.VERBOSE | re.IGNORECASE,
 )
@@ -119,11 +119,8 @@ def _append(line: Line, token: Token) -> None:
             line[-1] = Token(token.kind, line[-1].shape + suffix, line[-1].start)
             return
         token = token._replace(kind=Kind.WORD)
-    if (
-        token.kind is last.kind is Kind.WORD
-        and last.end == token.start
-        and _TWO_CHARACTERS.fullmatch(last.shape + token.shape)
-    ):
+    is_touching = token.kind is last.kind is Kind.WORD and last.end == token.start
+    if is_touching and _TWO_CHARACTERS.fullmatch(last.shape + token.shape):
         line[-1] = last._replace(shape=last.shape + token.shape)
     else:
         line.append(token)
@@ -145,11 +142,6 @@ def _mark_ranges(line: Line) -> None:
             is_listed = Kind.INDEX in [token.kind for token in line[max(0, index - 2) : index]]
             is_tight = low.end + 1 == high.start or high.kind in (Kind.PERCENT, Kind.RANGE)
             is_alike = low.end + 1 == high.start and high.shape.startswith(("1.", "1,", "1%"))  # 0.25-0.5%
-            if (
-                is_tight
-                and not is_listed
-                and whole
-                and high.shape.startswith(whole)
-                and (len(decimals) < 2 or is_alike)
-            ):
+            is_lower = whole and high.shape.startswith(whole) and (len(decimals) < 2 or is_alike)
+            if is_tight and is_lower and not is_listed:
                 line[index] = low._replace(kind=Kind.RANGE)

@@ -24,7 +24,8 @@ class Meaning(NamedTuple):
 
 def phrase_at(line: str, start: int) -> tuple[Meaning, int] | None:
     """The longest phrase that begins here, and where it ends."""
-    pattern, meanings = _beginning_with(line[start].lower())
+    initial = line[start].lower()[0]  # İ lowers to two characters
+    pattern, meanings = _beginning_with(initial if initial in _initials() else "")
     # A spaced word also ends where an unspaced script begins. Saying so in each pattern makes them slow to compile.
     border = _UNSPACED.search(line, start, start + _LONGEST)
     match = pattern.match(line, start, border.start() if border and border.start() > start else len(line))
@@ -37,7 +38,7 @@ def phrases() -> dict[str, Meaning]:
     for module in iter_modules(languages.__path__):
         language = import_module(f"{languages.__name__}.{module.name}")
         lists = [(Meaning(kind), listed) for kind, listed in language.WORDS.items()]
-        lists += [(Meaning(Kind.NAME, coin), listed) for coin, listed in language.NAMES.items()]
+        lists += [(Meaning(Kind.NAME, coin), listed) for coin, listed in getattr(language, "NAMES", {}).items()]
         for meaning, listed in lists:
             for phrase in _spellings(listed):
                 if found.setdefault(phrase, meaning) != meaning:
@@ -56,12 +57,8 @@ def _initials() -> frozenset[str]:
     return frozenset(phrase[0] for phrase in phrases())
 
 
-def _beginning_with(initial: str) -> tuple[re.Pattern[str], list[Meaning]]:
-    return _compiled(initial if initial in _initials() else "")
-
-
 @cache
-def _compiled(initial: str) -> tuple[re.Pattern[str], list[Meaning]]:
+def _beginning_with(initial: str) -> tuple[re.Pattern[str], list[Meaning]]:
     listed = [phrase for phrase in phrases() if phrase[0] == initial]
     listed.sort(key=lambda phrase: (-len(phrase.replace("*", "")), "*" in phrase))
     return re.compile("|".join(map(_pattern, listed)), re.IGNORECASE), [phrases()[phrase] for phrase in listed]
