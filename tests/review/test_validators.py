@@ -59,6 +59,7 @@ def test_a_true_sentence_passes(field, sentence):
      ("See knife_catching_short.", "knife_catching_short"), ("The market is holding up.", "holding up"),
      ("It shows no volume anomalies.", "no volume anomaly"), ("It shows 1 volume burst.", "1 volume burst"),
      ("It came 45 minutes ago.", "45 minutes"), ("It shows no price move.", "price move"),
+     ("It shows a clear price move in the last 20 minutes.", "in the last 20 minutes"),
      ("The data is not reliable.", "not reliable"), ("So sure_level is low.", "low"),
      ("So confidence: not_reliable.", "not_reliable"), ("Sadly it has gaps.", "gaps"),
      ("Target prices are  not available.", "hole"), ("It has targets at  and stop loss set at .", "hole"),

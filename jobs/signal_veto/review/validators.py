@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from signal_veto.domain.judging import WHOLE_WINDOW
 from signal_veto.domain.text import clip, printable
 from signal_veto.review.answer import Answer, read_answer
-from signal_veto.review.facts import STATES, Facts
+from signal_veto.review.facts import MINUTES_SHOWN, STATES, Facts
 from signal_veto.review.figures import false_figures, states
 
 _ADVICE = re.compile(r"(?:^|\b(?:action\W{1,3}(?:is )?|should |must |so,? ))(follow|skip)\b(?![ -]rule)", re.IGNORECASE)
@@ -18,6 +18,7 @@ _CLAIMS = (
     r"(?:no rule|\w+_\w+|[A-Z]+) applies(?:: \w+)?|(?:sleeping|knife)_\w+",
     rf"(?<!if )(?i:{'|'.join(STATES.values())})",
     rf"{_VOLUME}|(?<=\ba )volume burst|\d+ minutes ago|with(?:out)? a clear price move",
+    rf"(?:in|within|over|for|during) the (?:last|past) (?!{MINUTES_SHOWN} )\d+ minutes",  # a burst's age, misread
     rf"{WHOLE_WINDOW}|it has gaps|data is (?:not )?reliable",
     r"(?i:sure_level|confidence)(?: is)?[ =:]+(?:low|medium|high|reliable|not_reliable)\w*",
 )
