@@ -1,3 +1,4 @@
+import shutil
 from pathlib import Path
 
 import pytest
@@ -44,11 +45,20 @@ def crontab(tmp_path):
     return program.with_name("table")
 
 
+@pytest.fixture(scope="session")
+def new_home(tmp_path_factory):
+    """What `init` makes. Copying it is many times quicker than running it for each test."""
+    job = Job(tmp_path_factory.mktemp("new") / "home")
+    job.run("init")
+    (job.home / ".env").unlink()
+    return job.home
+
+
 @pytest.fixture
-def job(tmp_path, exchange, crontab):
+def job(tmp_path, exchange, crontab, new_home):
     job = Job(tmp_path / "home", exchange.url)
     job.env["PATH"] = f"{crontab.parent}:{job.env['PATH']}"
-    job.run("init")
+    shutil.copytree(new_home, job.home, dirs_exist_ok=True)
     yield job
     job.stop_all()
 

@@ -133,7 +133,8 @@ def test_a_table_that_was_rebuilt_gets_its_triggers_back_and_misses_no_write(job
 
 
 def test_a_users_own_columns_get_in_nothings_way(job):
-    for name in ("key", "name", "signal_id", "seq", "action", "text", "blocked", "at", "scored", "now", "columns"):
+    others = job.values("SELECT columns.name FROM sqlite_master, pragma_table_info(sqlite_master.name) AS columns")
+    for name in set(others) - set(job.values("SELECT name FROM pragma_table_info('inbox')")):
         job.sql(f"ALTER TABLE inbox ADD COLUMN {name} DEFAULT 'mine'")
     job.post(1, "#BTC LONG\nTP 101\nSL 98")
     job.run("tick")

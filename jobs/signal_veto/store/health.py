@@ -80,19 +80,19 @@ def channels(db: Database) -> list[Columns]:
     """When each last posted and last gave a signal, the liveliest first. An index is sought once for each name."""
     steps = ", ".join(
         f"""in_{table} (name) AS (SELECT min(channel) FROM {table} UNION ALL
-            SELECT (SELECT min(channel) FROM {table} WHERE channel > name) FROM in_{table} WHERE name IS NOT NULL)"""
+            SELECT (SELECT min(channel) FROM {table} WHERE channel > in_{table}.name) FROM in_{table} WHERE name IS NOT NULL)"""
         for table in ("posts", "inbox")
     )
     rows = db.execute(
         f"""WITH RECURSIVE {steps}
             SELECT * FROM (
                 SELECT name, coalesce(trade, 1) AS trade,
-                       (SELECT max(posted_at) FROM posts WHERE channel = name) AS last_post,
+                       (SELECT max(posted_at) FROM posts WHERE channel = known.name) AS last_post,
                        (SELECT max(queue_time) FROM (
                             SELECT queue_time, status FROM inbox INDEXED BY inbox_channel
-                            WHERE channel = name AND queue_time BETWEEN 0 AND 4e9  -- a waiting row's time may be wild
+                            WHERE channel = known.name AND queue_time BETWEEN 0 AND 4e9  -- a row's time may be wild
                             ORDER BY queue_time DESC LIMIT 100) WHERE status <> 'error') AS last_signal
-                FROM (SELECT name FROM in_posts UNION SELECT name FROM in_inbox UNION SELECT name FROM channels)
+                FROM (SELECT name FROM in_posts UNION SELECT name FROM in_inbox UNION SELECT name FROM channels) AS known
                 LEFT JOIN channels USING (name) WHERE name IS NOT NULL)
             ORDER BY max(coalesce(last_post, 0), coalesce(last_signal, 0)) DESC, name"""
     )
