@@ -24,7 +24,7 @@ def obey(event):
     elif event["action"] != "skip" and event["current_stop"]:
         print(f"the stop of {event['key']} is {event['current_stop']}", flush=True)
         if event["action"] == "follow" and event["can_enter"]:  # a new revision, after an edit
-            print(f"order {event['key']} again, if its order was cancelled unfilled", flush=True)
+            print(f"restore the order of {event['key']}, if it was cancelled unfilled", flush=True)
 
 
 signals = sqlite3.connect(Path(sys.argv[1]).resolve().as_uri() + "?mode=ro", uri=True, timeout=30)

@@ -36,6 +36,7 @@ def shell(job, exchange):
 
 
 @pytest.mark.parametrize("page", [page for page in PAGES if blocks(page, "sh")], ids=lambda page: page.name)
+@pytest.mark.slow
 def test_commands_run(page, shell):
     for script in blocks(page, "sh"):
         if not any(word in script for word in FOR_CONTRIBUTORS):
@@ -44,6 +45,7 @@ def test_commands_run(page, shell):
 
 
 @pytest.mark.parametrize("page", [page for page in PAGES if blocks(page, "sql")], ids=lambda page: page.name)
+@pytest.mark.slow
 def test_sql_runs_and_each_query_finds_something(page, shell):
     shell("signal-veto", "score")
     for statement in blocks(page, "sql"):

@@ -77,6 +77,7 @@ def test_init_makes_a_home_and_keeps_its_settings(tmp_path):
 
 
 @pytest.mark.parametrize("command", COMMANDS)
+@pytest.mark.slow
 def test_every_help_has_an_example(command):
     assert f"example:\n  signal-veto {command}" in subprocess.check_output([PROGRAM, command, "--help"], text=True)
 

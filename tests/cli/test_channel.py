@@ -12,6 +12,7 @@ from support.job import LONG, SHORT, fresh, minutes_ago
 NO_STOP = "#BTC/USDT LONG\nEntry 99 - 100.5\nTargets 102, 103"
 
 
+@pytest.mark.slow
 def test_a_channels_thresholds_replace_the_homes_for_it_alone(job):
     job.run("channel", "strict", "--min-avg-range-pct", "0.5", "--min-momentum-pct", "1%")
     job.run("channel", "cleared", "--min-momentum-pct", "1")
@@ -28,6 +29,7 @@ def test_a_channels_thresholds_replace_the_homes_for_it_alone(job):
     ]
 
 
+@pytest.mark.slow
 def test_a_watch_only_channel_is_judged_and_never_traded(job, receiver):
     job.run("channel", "new", "--watch-only")
     job.insert_all([fresh(0) | {"channel": "new"}, fresh(1) | {"channel": "old"}])
@@ -40,6 +42,7 @@ def test_a_watch_only_channel_is_judged_and_never_traded(job, receiver):
     assert receiver.told == [("2", "follow"), ("2", "withdraw"), ("3", "follow")]
 
 
+@pytest.mark.slow
 def test_defaults_fill_a_missing_level_from_the_worst_entry_however_the_signal_comes(job):
     job.run("channel", "c", "--default-stop-pct", 2, "--default-target-pct", 5)
     job.insert(channel="c", stoploss=None, entry_from=99, entry_to=100.5)
@@ -58,6 +61,7 @@ def test_defaults_fill_a_missing_level_from_the_worst_entry_however_the_signal_c
     ]  # fmt: skip
 
 
+@pytest.mark.slow
 def test_a_refusal_names_the_default_that_admits_the_call(job, exchange):
     name = "Tom's calls"
     (job.home / "a.csv").write_text(f"symbol,side,tp,time\nBTC,long,104,{minutes_ago(1)}\n")

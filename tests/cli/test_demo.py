@@ -4,6 +4,8 @@ import re
 import subprocess
 from pathlib import Path
 
+import pytest
+
 from support.job import PROGRAM
 from support.ollama import Ollama
 from support.server import CLOSED_PORT
@@ -37,6 +39,7 @@ def test_the_demo_shows_every_kind_of_result_and_leaves_a_real_home_alone(tmp_pa
     assert "not empty" in job.run("demo", status=2).stderr
 
 
+@pytest.mark.slow
 def test_the_demo_uses_ollama_when_it_is_there(tmp_path):
     with Ollama() as ollama:
         assert demo(tmp_path, OLLAMA_HOST=ollama.url).count("accepted; this audit is by gpt-oss:20b") == 6

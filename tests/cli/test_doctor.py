@@ -42,6 +42,7 @@ def test_doctor_is_content_with_a_working_set_up(job, ollama, crontab):
     assert {check["result"] for name, check in found.items() if name != "cron daemon"} == {"ok"}
 
 
+@pytest.mark.slow
 def test_each_failure_comes_with_its_fix(job, ollama, exchange):
     ollama.pulled = False
     exchange.faults |= {"binance": Response(b"{}", 451), "okx": Response(b"", 500)}
@@ -87,6 +88,7 @@ def test_doctor_spots_a_listening_line_that_busybox_would_skip(job, crontab):
     assert (findings(job)["cron line"]["result"], crontab.read_text().count("--listen")) == ("ok", 2)
 
 
+@pytest.mark.slow
 def test_doctor_notices_mail_that_goes_nowhere_unless_something_else_would_tell(job, crontab):
     job.run("install")
     line = crontab.read_text()

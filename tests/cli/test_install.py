@@ -11,6 +11,7 @@ from support.job import PROGRAM, ROOT, Job
 OTHER_LINES = b"MAILTO=me\n\n# caf\xe9\r\n0 5 * * * backup 'it''s  \n"
 
 
+@pytest.mark.slow
 def test_install_and_uninstall_leave_other_lines_alone_and_can_be_repeated(job, crontab):
     crontab.write_bytes(OTHER_LINES)
     line = job.run("install", "--print").stdout
@@ -41,6 +42,7 @@ def test_uninstall_finds_a_line_written_by_hand(job, crontab, command):
     assert crontab.read_text() == others
 
 
+@pytest.mark.slow
 def test_two_homes_coexist_and_odd_paths_survive_cron(job, crontab):
     other = Job(job.home.with_name("home 100% 'mine' $x"), job.settings["VETO_BINANCE_URL"])
     other.env = job.env

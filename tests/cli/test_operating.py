@@ -11,6 +11,7 @@ from support.job import ROOT, SHORT, fresh, minutes_ago
 FLAGS = ["--symbol", "#btc", "--direction", "buy", "--targets", "101,", "102", "--stoploss", "98"]
 
 
+@pytest.mark.slow
 def test_show_gives_the_whole_story(job):
     job.insert(SHORT, note="first line\nsecond line")
     assert "pending" in job.run("show", 1).stdout
@@ -26,6 +27,7 @@ def test_show_gives_the_whole_story(job):
     assert "no row with id 2" in job.run("show", 2, status=1).stderr
 
 
+@pytest.mark.slow
 def test_signal_text_is_never_markup_or_escape_codes(job):
     nasty = "[red]x[/]\x1b]0;pwn\x07\x9b2J:smile:"
     job.insert(note=nasty, channel="[bold]\x1b[2J", leverage=nasty)
@@ -37,6 +39,7 @@ def test_signal_text_is_never_markup_or_escape_codes(job):
     assert "\x1b" not in (job.home / "state/tick.log").read_text()
 
 
+@pytest.mark.slow
 def test_add_checks_at_once(job):
     assert "needs --stoploss" in job.run("add", *FLAGS[:-2], status=2).stderr
     assert "stoploss: a LONG's stop" in job.run("add", *FLAGS[:-1], 105, status=1).stderr
@@ -54,6 +57,7 @@ def test_add_checks_at_once(job):
      ({"stoploss": 100.5}, "past the stop"), ({"targets": "[99, 105]"}, "past the first target"),
      ({"leverage": "max"}, "cannot be read")],
 )  # fmt: skip
+@pytest.mark.slow
 def test_warnings_never_change_the_action(job, columns, warning):
     job.insert(**columns)
     job.run("tick")

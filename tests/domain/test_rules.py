@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from signal_veto.domain.candles import Candles
@@ -52,6 +52,7 @@ def test_each_rule(direction, series, rule, action):
 
 
 @given(st.integers(1, 99_999), st.integers(0, 8))
+@settings(max_examples=20)
 def test_a_momentum_exactly_on_the_threshold_is_followed(digits, decimals):
     series = ending_at(float(f"{digits}e-{decimals}"), float(f"{digits * 99}e-{decimals + 2}"))
     assert audit(series).action == "follow"

@@ -109,6 +109,7 @@ def test_when_a_key_can_be_claimed_again(tmp_path, state, same, revised):
     ledger.close(), other.close()
 
 
+@pytest.mark.slow
 def test_the_views_are_read_through_a_close_a_deletion_and_a_lost_file(job):
     job.insert_all([LONG_ROW | {"leverage": 10}])
     job.set(VETO_EXITS="even", VETO_MOVE_STOP="trail")

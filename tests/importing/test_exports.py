@@ -99,6 +99,7 @@ Importer._write = write_and_tick"""
     assert (job.values("SELECT blocked FROM verdicts"), receiver.told) == (["cancelled"], [])
 
 
+@pytest.mark.slow
 def test_a_newer_export_edits_and_an_older_one_undoes_nothing(job):
     now = time.time()
     versions = [
@@ -118,6 +119,7 @@ def test_a_newer_export_edits_and_an_older_one_undoes_nothing(job):
     assert job.values("SELECT stoploss FROM history WHERE scored") == [98]
 
 
+@pytest.mark.slow
 def test_an_export_beside_the_live_feed_or_after_a_rename_doubles_nothing(job):
     now = time.time()
     job.sql("INSERT INTO channel_names VALUES (1234567, 'whales')")
@@ -141,6 +143,7 @@ def test_two_exports_under_one_name_lose_nothing_and_keep_their_own_replies(job)
     assert [name for name, *_ in follow_ups(job)] == [f"all:{rows(job)[1][1]}"]
 
 
+@pytest.mark.slow
 def test_an_edited_post_with_ticked_targets_is_the_signal_unless_it_repeats_one(job, exchange):
     def ticked(coin):
         return call(coin, targets="101 ✅, 102 ✅")

@@ -52,6 +52,7 @@ SAVED_AS = {
 }  # fmt: skip
 
 
+@pytest.mark.slow
 def test_a_file_gives_the_same_rows_however_it_is_saved(job):
     for form, text in SAVED_AS.items():
         load(job, text, "--channel", form)

@@ -36,6 +36,7 @@ def judge_rightly(job, days=DAYS, symbol="BTC"):
 
 
 @pytest.mark.parametrize(("source", "folder"), [("binance", "spot"), ("binance-futures", "futures/um")])
+@pytest.mark.slow
 def test_old_candles_are_downloaded_once_and_cost_the_api_nothing(job, exchange, archive, source, folder):
     job.set(VETO_SOURCES=source)
     for _ in range(2):

@@ -10,6 +10,8 @@ from support.exchange import MARKETS, moving, steady, weight_of, without
 from support.job import LONG, PAST, T, fresh, iso, minutes_ago, wait_for
 from support.server import Response
 
+pytestmark = pytest.mark.slow
+
 DOWN = Response({}, 502)
 FLAT = (100, 100, 100, 100, 0)
 
@@ -109,7 +111,6 @@ def test_the_newest_price_is_seen_whatever_the_clock_says(job, exchange, minutes
     assert job.values("SELECT id FROM actionable") == [1]
 
 
-@pytest.mark.slow
 def test_the_markets_settle_a_symbol(job, exchange, ollama):
     exchange.list("NEIROETHUSDT", steady(), on=["binance-futures"])
     exchange.list("SHIB1000USDT", steady(), on=["bybit linear"])
@@ -267,7 +268,6 @@ def test_another_market_stands_in_if_it_has_the_same_coin(job, exchange):
     assert verdicts(job, "blocked") == [(None,), ("stop_hit",), ("unchecked",)]
 
 
-@pytest.mark.slow
 def test_two_hundred_symbols_are_watched_with_one_light_request_each(job, exchange):
     symbols = [f"C{number}XUSDT" for number in range(200)]
     for symbol in symbols:

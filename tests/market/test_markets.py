@@ -46,6 +46,7 @@ def test_every_market_gives_the_same_window(job, exchange, market):
 @pytest.mark.parametrize(
     ("source", "keep_newest"), [("binance", False), ("bybit", False), ("okx", True), ("okx", False)]
 )
+@pytest.mark.slow
 def test_a_reply_cut_at_either_end_is_completed(job, exchange, source, keep_newest):
     exchange.page_cap, exchange.keep_newest = 100, keep_newest
     job.set(VETO_SOURCES=source)
@@ -102,6 +103,7 @@ def test_no_candle_at_or_after_t_can_change_a_verdict(job, exchange):
     check()
 
 
+@pytest.mark.slow
 def test_from_a_blocked_region_signals_are_decided_and_a_typo_is_an_error(job, exchange):
     exchange.faults |= BLOCKED
     job.insert()
@@ -120,6 +122,7 @@ def test_a_blocked_region_is_an_outage_while_nothing_else_answers(job, exchange)
 
 
 @pytest.mark.parametrize(("source", "market"), [("binance", "binance"), ("bybit", "bybit spot")])
+@pytest.mark.slow
 def test_a_passing_403_never_makes_an_error(job, exchange, source, market):
     exchange.list("ONLYUSDT", steady(), on=[market])
     exchange.faults[source] = Response(b"<html>403 ERROR. Request blocked.</html>", 403)
@@ -146,6 +149,7 @@ def test_an_unlisted_symbol_waits_five_minutes_and_for_any_source_that_is_down(j
      lambda minute: (100, 99, 101, 100, 1) if minute == T - 77 else steady()(minute),
      lambda minute: (100, 101, 99, float("nan"), 1) if minute == T - 77 else steady()(minute)],
 )  # fmt: skip
+@pytest.mark.slow
 def test_a_flawed_window_passes_the_signal_on(job, exchange, flawed):
     exchange.list("BTCUSDT", flawed, on=["binance"])
     job.insert()
@@ -209,6 +213,7 @@ def test_a_minute_that_has_only_just_closed_is_waited_for(job, exchange):
 
 
 @pytest.mark.parametrize("damage", ["delete", "garbage", "cut short", "folder"])
+@pytest.mark.slow
 def test_the_cache_is_safe_to_delete_or_damage(job, exchange, damage):
     exchange.list("BTCUSDT", wavy)
     job.insert()
@@ -249,6 +254,7 @@ def test_the_cache_is_bounded(job):
         ("okx", Response({"code": "50011", "msg": "Rate limit reached"}), 30),
     ],
 )
+@pytest.mark.slow
 def test_a_ban_outlives_the_tick_the_cache_and_retry(job, exchange, source, ban, seconds):
     exchange.faults[source] = ban
     job.set(VETO_SOURCES=source)
@@ -267,6 +273,7 @@ def test_a_ban_outlives_the_tick_the_cache_and_retry(job, exchange, source, ban,
     assert job.statuses() == ["follow"]
 
 
+@pytest.mark.slow
 def test_a_day_long_outage_costs_one_probe_a_source_mails_once_and_ends_by_itself(job, exchange):
     exchange.faults |= dict.fromkeys(("binance", "binance-futures", "bybit", "okx"), DOWN)
     job.insert_all(LONG | {"symbol": f"C{number}X", "published_at": PAST} for number in range(600))
@@ -291,6 +298,7 @@ def test_a_day_long_outage_costs_one_probe_a_source_mails_once_and_ends_by_itsel
      (Response(b"<html>Welcome to the hotel</html>"), "not candles"), (Response([[1, 2]]), "not candles"),
      (Response(b"", 302, {"Location": "/elsewhere"}), "HTTP 302")],
 )  # fmt: skip
+@pytest.mark.slow
 def test_a_server_that_misbehaves_is_an_outage(job, exchange, fault, cause):
     exchange.faults["binance"] = fault
     job.set(VETO_SOURCES="binance")
@@ -348,6 +356,7 @@ def test_real_files_in_microseconds_and_zipped_months(job, data):
         )
 
 
+@pytest.mark.slow
 def test_a_missing_or_broken_file_is_waited_for(job):
     def day(start):
         return "".join(f"{m * 60_000},{json.dumps(wavy(m))[1:-1]}\r\n" for m in range(start, start + 1440))

@@ -52,6 +52,7 @@ def test_the_report_agrees_with_sql_and_uses_one_set_of_vetoes_throughout(job, e
     job.run("report", "-o", job.database, status=2)
 
 
+@pytest.mark.slow
 def test_one_channel_and_a_period(job, exchange):
     trade_a_month(job, exchange, 30, ("synthetic-a", "synthetic-b"))
     said = job.run("report", "--channel", "synthetic-a", "--since", "2026-01-15", "--until", "2026-01-19").stdout

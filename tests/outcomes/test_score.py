@@ -28,6 +28,7 @@ def test_the_reference_signal_reaches_its_third_target(job, data):
     assert job.sql("SELECT outcome, exit_price FROM outcomes") == [{"outcome": "target", "exit_price": 93400}]
 
 
+@pytest.mark.slow
 def test_a_skipped_signal_is_scored_on_its_own_source_only_as_far_as_it_lasts(job, exchange):
     exchange.list("ONLYUSDT", rising_at(T + 1500), on=["bybit linear"])
     job.set(VETO_MIN_MOMENTUM_PCT=1)
@@ -69,6 +70,7 @@ def test_a_trade_stays_open_at_a_hole_or_an_outage_resumes_and_is_redone_after_a
     assert job.values("SELECT exit_price FROM outcomes ORDER BY id") == [102, 103]
 
 
+@pytest.mark.slow
 def test_score_keeps_under_the_rate_limit_honours_bans_and_never_blocks_a_tick(job, exchange):
     exchange.list("BTCUSDT", rising_at(T + 1500))
     job.set(VETO_SOURCES="okx")

@@ -92,6 +92,7 @@ def test_an_edit_or_deletion_is_announced_and_a_revision_after_21_minutes_is_del
 
 
 @pytest.mark.parametrize("status", [400, 404, 500])
+@pytest.mark.slow
 def test_a_rejected_post_holds_up_no_other_key_and_is_dropped_aloud(job, receiver, status):
     accept = receiver.respond
     receiver.respond = lambda request: Response({}, status) if request.body["action"] == "skip" else accept(request)
@@ -136,6 +137,7 @@ def test_only_a_key_that_was_posted_as_follow_is_withdrawn(job, receiver, exchan
 
 def test_a_follow_waits_while_its_price_is_unchecked(job, receiver, exchange):
     receiver.status = 503
+    job.set(VETO_SOURCES="binance")  # or another would stand in
     job.insert_all([LONG])
     job.run("tick", status=1)
     receiver.status = 200

@@ -86,6 +86,7 @@ MISBEHAVIOURS = {
 
 
 @pytest.mark.parametrize("fault", MISBEHAVIOURS)
+@pytest.mark.slow
 def test_a_bad_answer_is_corrected_twice_and_never_becomes_the_audit(job, ollama, fault):
     ollama.chat = MISBEHAVIOURS[fault]
     job.insert()
@@ -120,6 +121,7 @@ def test_a_sparse_window_may_not_be_called_reliable(job, ollama, exchange):
     assert ollama.chats[0].body["messages"][-1]["content"].endswith("not_reliable: only 50 of 1440 candles exist")
 
 
+@pytest.mark.slow
 def test_the_verdict_is_out_and_the_next_tick_works_while_the_model_is_silent(job, ollama):
     ollama.gate.clear()
     job.insert()
@@ -148,6 +150,7 @@ def test_the_verdict_is_out_and_the_next_tick_works_while_the_model_is_silent(jo
      ({"context": 4096}, "context of 4096"), ({"fits": False}, "a smaller model"),
      ({"version": "0.12.3"}, "0.12.4 or later")],
 )  # fmt: skip
+@pytest.mark.slow
 def test_reviews_wait_out_any_trouble_with_ollama(job, ollama, trouble, cause):
     healthy = {name: getattr(ollama, name) for name in trouble}
     vars(ollama).update(trouble)
@@ -206,6 +209,7 @@ def test_the_timeout_closes_the_connection_which_stops_the_model():
 @pytest.mark.parametrize(
     ("variable", "scheme"), [("HTTP_PROXY", "http"), ("ALL_PROXY", "socks5"), ("all_proxy", "socks")]
 )
+@pytest.mark.slow
 def test_a_local_ollama_is_called_directly_whatever_the_proxy(job, ollama, variable, scheme):
     ollama.pulled = False
     job.insert()

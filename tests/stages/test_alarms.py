@@ -151,6 +151,7 @@ def test_a_stage_that_keeps_failing_is_told_and_is_not_healthy(job, inbox):
     assert subjects(tick(job, inbox)) == ["RECOVERED: The dump stage"]
 
 
+@pytest.mark.slow
 def test_the_heartbeat_is_fetched_once_a_minute_while_status_would_pass(job, exchange):
     def next_minute(status=0):
         os.utime(job.home / "state/last-heartbeat", (0, time.time() - 60))

@@ -21,6 +21,8 @@ from support.ollama import says
 from support.provided import provided
 from support.server import Response
 
+pytestmark = pytest.mark.slow
+
 KILL_AT_STEP = """
 import itertools, os, sqlite3, sys
 steps, connect = itertools.count(), sqlite3.connect
@@ -43,7 +45,6 @@ def assert_settled(job, rows):
     assert sorted(dump["seq"] for dump in job.dumps()) == seqs
 
 
-@pytest.mark.slow
 def test_after_sigkill_at_any_step_the_next_tick_finishes(job, ollama):
     for step in count():
         job.insert_all([LONG | {"published_at": (T + 2000 * step) * 60}] * 2)
@@ -219,7 +220,6 @@ def test_a_row_changed_in_flight_never_gets_the_old_result(job, exchange, ollama
     assert job.values("SELECT review FROM history WHERE withdrawn_at NOTNULL") == ["waiting"] * (stage == "reviewed")
 
 
-@pytest.mark.slow
 def test_any_order_of_crashes_and_edits_ends_with_every_row_settled(job):
     job.set(VETO_MIN_AVG_RANGE_PCT=1)
     flip = "direction = 'short', targets = 97, stoploss = 102"

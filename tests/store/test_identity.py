@@ -132,6 +132,7 @@ def test_a_table_that_was_rebuilt_gets_its_triggers_back_and_misses_no_write(job
         job.sql("UPDATE inbox SET status = 'skip'")
 
 
+@pytest.mark.slow
 def test_a_users_own_columns_get_in_nothings_way(job):
     others = job.values("SELECT columns.name FROM sqlite_master, pragma_table_info(sqlite_master.name) AS columns")
     for name in set(others) - set(job.values("SELECT name FROM pragma_table_info('inbox')")):

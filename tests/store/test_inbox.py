@@ -96,6 +96,7 @@ def test_a_write_that_changes_nothing_is_not_an_edit_and_nor_is_a_rename(job):
 
 
 @pytest.mark.parametrize("channel", ["'manual'", "''", "NULL"])
+@pytest.mark.slow
 def test_redelivery_is_ignored_and_a_replacement_keeps_the_key(job, channel):
     insert = f"""INTO inbox (symbol, direction, targets, stoploss, published_at, channel, message_id)
                  VALUES ('BTC', 'long', 101, ?, '{PAST}', {channel}, 7)"""

@@ -103,6 +103,7 @@ def test_in_a_group_only_admins_count(job, telegram):
 
 
 @pytest.mark.parametrize("request_name", ["GetChannelDifference", "GetHistory"])
+@pytest.mark.slow
 def test_a_signal_is_never_seen_without_its_cancel(job, telegram, whales, request_name):
     first = whales.post(SIGNAL)
     for number in range(150):

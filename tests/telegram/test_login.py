@@ -72,6 +72,7 @@ def test_a_terminal_does_not_show_the_password(job, server):
     ],
     ids=["id", "hash", "phone", "code", "no code"],
 )
+@pytest.mark.slow
 def test_a_wrong_answer_is_named(job, server, typed, status, cause):
     assert cause in job.run("login", input=typed, status=status).stderr
     assert not server.is_logged_in

@@ -13,6 +13,8 @@ from signal_veto.store.database import open_database
 from support.job import wait_for
 from support.telegram import mirror
 
+pytestmark = pytest.mark.slow
+
 QUICK_TIMEOUT = "from signal_veto.telegram import connection; connection.ANSWER_SECONDS = 1"
 
 
@@ -80,7 +82,6 @@ def test_a_session_that_cannot_be_opened_is_no_silent_failure(job, telegram, wha
     assert str(path) in holds(job)["telegram"]["reason"] and str(path) in checks(job)[0][2]
 
 
-@pytest.mark.slow
 def test_a_lost_channel_stops_no_other_and_loses_nothing(job, telegram, whales):
     other = telegram.channel("alpha")
     job.run("subscribe", "alpha")
@@ -132,7 +133,6 @@ def test_a_listener_polls_for_what_is_not_pushed(job, telegram, whales):
     assert mirror(job, "whales") == whales.texts()
 
 
-@pytest.mark.slow
 def test_overlapping_ticks_and_kills_leave_the_database_equal_to_the_channels(job, telegram, whales):
     chance = random.Random(13)
     channels = {"whales": whales, "alpha": telegram.channel("alpha", "alpha", group=True)}

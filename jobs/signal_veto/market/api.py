@@ -43,10 +43,13 @@ class Download:
 
 
 class Api:
-    def __init__(self, exchange: Exchange, url: str, pace: Pace, web: Web, holds: Holds, urgency: Urgency) -> None:
+    def __init__(
+        self, exchange: Exchange, url: str, pace: Pace, web: Web, holds: Holds, urgency: Urgency, background: bool
+    ) -> None:
         self.exchange, self.service = exchange, f"{exchange.name} {url}"
         self._url, self._pace, self._web, self._holds, self._urgency = url, pace, web, holds, urgency
-        self._background = f"{self.service} background"  # the hold that binds only work that can wait
+        # This hold binds only work that can wait. An outage that `score` or a review meets must not change a verdict.
+        self._soft_hold = f"{self.service} {'background' if background else 'backlog'}"
         self._callers = threading.BoundedSemaphore(MAX_PARALLEL)
 
     def fetch(self, download: Download, urgent: Span, stop_at: float) -> None:
@@ -60,7 +63,7 @@ class Api:
             self._send_wave(download, width=1)
             if not download.hold:
                 self._holds.recovered(self.service)
-                self._holds.recovered(self._background)
+                self._holds.recovered(self._soft_hold)
             while download.queue and not download.hold and (time.monotonic() < stop_at or download.owes(urgent)):
                 self._send_wave(download, MAX_PARALLEL)
 
@@ -85,11 +88,11 @@ class Api:
             return
         # A quick failure may still be one symbol's alone, and it costs a fresh signal little to find out.
         is_slow = self._urgency is Urgency.FRESH and time.monotonic() > started + SLOW_SECONDS
-        download.hold = self._holds.place(self.service if is_shut_out or is_slow else self._background, outage)
+        download.hold = self._holds.place(self.service if is_shut_out or is_slow else self._soft_hold, outage)
 
     def _hold(self) -> Hold | None:
         hold = self._holds.active(self.service)
-        return hold or (self._holds.active(self._background) if self._urgency is Urgency.OLD else None)
+        return hold or (self._holds.active(self._soft_hold) if self._urgency is Urgency.OLD else None)
 
     def _request(self, page: Page) -> Callable[[], Reply]:
         query = self.exchange.query(page.symbol, page.start * 60_000, (page.end - 1) * 60_000)

@@ -25,7 +25,7 @@ def configured_sources(
         pace = Pace(home.state / f"{exchange.name}.pace", weight * urgency.value, seconds)  # one host, one limit
         url, folder = archive_url(settings, exchange.name), exchange.archive_folder
         return Remote(
-            Api(exchange, settings.url_of(exchange.name), pace, web, holds, urgency),
+            Api(exchange, settings.url_of(exchange.name), pace, web, holds, urgency, background),
             Archive(url, folder, web) if url and folder and urgency is Urgency.OLD else None,
             cache,
             takes_turns=urgency is Urgency.OLD and not background,

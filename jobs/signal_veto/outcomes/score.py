@@ -16,7 +16,8 @@ from signal_veto.store.database import Database
 from signal_veto.store.trades import Scored
 
 BATCH_SIZE = 500
-FIRST_STEP_MINUTES = 1000  # a page. Each round waits for the network, so the step doubles.
+# A page, with the candle that shows the last one closed. Each round waits for the network, so the step doubles.
+FIRST_STEP_MINUTES = 999
 MAX_ROUND_MINUTES = 1_500_000  # of all trades together, to bound the memory
 
 _Going = list[tuple[Scored, Replay]]
