@@ -80,7 +80,8 @@ def channels(db: Database) -> list[Columns]:
     """When each last posted and last gave a signal, the liveliest first. An index is sought once for each name."""
     steps = ", ".join(
         f"""in_{table} (name) AS (SELECT min(channel) FROM {table} UNION ALL
-            SELECT (SELECT min(channel) FROM {table} WHERE channel > in_{table}.name) FROM in_{table} WHERE name IS NOT NULL)"""
+            SELECT (SELECT min(channel) FROM {table} WHERE channel > in_{table}.name)
+            FROM in_{table} WHERE name IS NOT NULL)"""
         for table in ("posts", "inbox")
     )
     rows = db.execute(
@@ -90,7 +91,7 @@ def channels(db: Database) -> list[Columns]:
                        (SELECT max(posted_at) FROM posts WHERE channel = known.name) AS last_post,
                        (SELECT max(queue_time) FROM (
                             SELECT queue_time, status FROM inbox INDEXED BY inbox_channel
-                            WHERE channel = known.name AND queue_time BETWEEN 0 AND 4e9  -- a row's time may be wild
+                            WHERE channel = known.name AND queue_time BETWEEN 0 AND 4e9  -- a time may be wild
                             ORDER BY queue_time DESC LIMIT 100) WHERE status <> 'error') AS last_signal
                 FROM (SELECT name FROM in_posts UNION SELECT name FROM in_inbox UNION SELECT name FROM channels) AS known
                 LEFT JOIN channels USING (name) WHERE name IS NOT NULL)

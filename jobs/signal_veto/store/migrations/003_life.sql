@@ -49,7 +49,11 @@ CREATE TABLE event_log (
 CREATE INDEX event_log_key ON event_log (key);
 
 -- How far each destination has read the log, and the events up to there that it has not taken yet.
-CREATE TABLE cursors (destination TEXT PRIMARY KEY, seq INTEGER NOT NULL);
+CREATE TABLE cursors (
+    destination TEXT PRIMARY KEY,
+    seq         INTEGER NOT NULL,
+    sent_at     REAL NOT NULL DEFAULT 0  -- when it was last sent something, so that every tick keeps to its rate limit
+);
 CREATE TABLE deliveries (
     destination TEXT NOT NULL,
     seq         INTEGER NOT NULL,
@@ -63,6 +67,9 @@ CREATE INDEX dropped_deliveries_at ON dropped_deliveries (at);
 -- The keys whose follow may have reached a destination.
 CREATE TABLE sent_follows (destination TEXT NOT NULL, key TEXT NOT NULL, PRIMARY KEY (destination, key)) WITHOUT ROWID;
 
+-- What the phone has been told is down, and has not yet been told is back.
+CREATE TABLE alarms (topic TEXT PRIMARY KEY, subject TEXT NOT NULL, since REAL NOT NULL);
+
 CREATE TABLE channels (
     name               TEXT PRIMARY KEY NOT NULL,
     trade              INTEGER NOT NULL DEFAULT 1 CHECK (trade IN (0, 1)),
@@ -74,6 +81,18 @@ CREATE TABLE channels (
 
 -- A channel keeps the name that it was first seen under, however it is renamed in Telegram.
 CREATE TABLE channel_names (telegram_id INTEGER PRIMARY KEY, name TEXT NOT NULL UNIQUE);
+
+-- The Telegram channels that the feed reads, and how far it has read each. Their names are in channel_names.
+CREATE TABLE subscriptions (
+    telegram_id INTEGER PRIMARY KEY,
+    access_hash INTEGER NOT NULL,  -- of no use without the session
+    is_group    INTEGER NOT NULL,
+    username    TEXT,
+    pts         INTEGER NOT NULL,  -- Telegram's count of the channel's changes
+    start_id    INTEGER NOT NULL,  -- the messages after this one are wanted
+    read_id     INTEGER NOT NULL,  -- and those up to this one are in `posts`
+    newest_id   INTEGER NOT NULL   -- as of pts. While read_id is lower, history is being read
+);
 
 CREATE TABLE posts (
     -- Users write these. No value is refused here: the tick validates.
@@ -90,14 +109,19 @@ CREATE TABLE posts (
     error        TEXT,
     received_at  INTEGER DEFAULT (strftime('%s', 'now')),
     posted_at    REAL,     -- published_at as it was read, in Unix seconds
-    signal_id    INTEGER   -- the signal that it is, or follows
+    signal_id    INTEGER,  -- the signal that it is, or follows
+    import_mark  TEXT,     -- what `import` read, so that it knows the message again
+    edited_at    REAL      -- as a file gave it, so that `import` knows which of two versions is the newer
 );
 CREATE INDEX posts_message ON posts (channel, message_id);
 CREATE INDEX posts_unread ON posts (channel) WHERE reading IS NULL;
 CREATE INDEX posts_time ON posts (channel, posted_at);
 CREATE INDEX posts_unattached ON posts (channel, reply_to) WHERE reply_to IS NOT NULL AND signal_id IS NULL;
 
--- What the released format holds, carried over.
+-- A channel's edit that came before its signal's first verdict, as a JSON object of the inbox's columns.
+CREATE TABLE held_edits (id INTEGER PRIMARY KEY, columns TEXT NOT NULL);
+
+-- What format 2 holds, carried over.
 INSERT INTO signals (id, name, key, published_at, received_at)
 SELECT id,
        replace(replace(channel, '%', '%25'), ':', '%3A') || ':'
@@ -110,7 +134,7 @@ INSERT OR REPLACE INTO signal_rows SELECT history.id, signal_id FROM history JOI
 INSERT INTO event_log
 SELECT seq, decided_at, key, action, rule, seq FROM history WHERE late = 0 AND withdrawn_at IS NULL;
 INSERT INTO sent_follows SELECT DISTINCT 'webhook', key FROM history WHERE posted AND action = 'follow';
-INSERT INTO cursors SELECT 'webhook', max(seq) FROM history WHERE posted GROUP BY posted;
+INSERT INTO cursors (destination, seq) SELECT 'webhook', max(seq) FROM history WHERE posted GROUP BY posted;
 
 ALTER TABLE history RENAME COLUMN posted TO entered;  -- it has been in `actionable`
 ALTER TABLE history ADD COLUMN blocked TEXT;
@@ -146,3 +170,13 @@ UPDATE history SET
 CREATE INDEX history_standing ON history (fresh_until) WHERE standing;
 CREATE INDEX history_unannounced ON history (seq) WHERE standing AND withdrawn_at IS NOT NULL;
 CREATE INDEX history_entered ON history (symbol, fresh_until) WHERE entered;
+
+-- A trade keeps what the price did, so that another plan needs no candles. Older rows stand until they are replayed.
+ALTER TABLE trades ADD COLUMN targets_hit INTEGER;
+ALTER TABLE trades ADD COLUMN plan TEXT;    -- that the result rests on, in words
+ALTER TABLE trades ADD COLUMN course TEXT;  -- JSON
+ALTER TABLE trades ADD COLUMN is_over INTEGER NOT NULL DEFAULT 0;  -- under every plan
+ALTER TABLE trades ADD COLUMN obeyed INTEGER NOT NULL DEFAULT 0;   -- how many follow-ups before next_minute it knew of
+ALTER TABLE trades ADD COLUMN stall TEXT;   -- why the replay could not go on
+
+UPDATE trades SET plan = 'all at target 3, stop never moved; 0.1% fee and 0.1% slippage on each side';
