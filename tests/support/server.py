@@ -65,7 +65,9 @@ class _Handler(BaseHTTPRequestHandler):
 
     def do_GET(self):
         url = urlsplit(self.path)
-        sent = self.rfile.read(int(self.headers.get("Content-Length", 0)))
+        sent = self.rfile.read(length := int(self.headers.get("Content-Length", 0)))
+        if len(sent) < length:
+            raise ConnectionError("the client was killed between its headers and its body")
         headers = {name.lower(): value for name, value in self.headers.items()}
         request = Request(url.path, dict(parse_qsl(url.query)), headers, json.loads(sent) if sent else None)
         self.server.requests.append(request)

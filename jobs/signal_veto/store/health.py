@@ -93,8 +93,8 @@ def channels(db: Database) -> list[Columns]:
                             SELECT queue_time, status FROM inbox INDEXED BY inbox_channel
                             WHERE channel = known.name AND queue_time BETWEEN 0 AND 4e9  -- a time may be wild
                             ORDER BY queue_time DESC LIMIT 100) WHERE status <> 'error') AS last_signal
-                FROM (SELECT name FROM in_posts UNION SELECT name FROM in_inbox UNION SELECT name FROM channels) AS known
-                LEFT JOIN channels USING (name) WHERE name IS NOT NULL)
+                FROM (SELECT name FROM in_posts UNION SELECT name FROM in_inbox UNION SELECT name FROM channels)
+                AS known LEFT JOIN channels USING (name) WHERE name IS NOT NULL)
             ORDER BY max(coalesce(last_post, 0), coalesce(last_signal, 0)) DESC, name"""
     )
     return list(map(dict, rows))
