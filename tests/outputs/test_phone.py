@@ -42,6 +42,7 @@ def test_a_signals_whole_life_in_words_that_a_trader_can_act_on(job, phone):
     assert why == "The coin is not falling hard: it moved 0.00% in 24 hours, and the limit is -1%."
     assert "liquidation" in warning
     job.post(2, "Move SL to 99", reply_to=1)
+    levels = levels.replace("stop 98", "stop 99")
     moved = "Move the stop to 99. If you are not in yet, stay out."
     assert news(job, phone) == [f"MOVE STOP BTC/USDT LONG\n{moved}\n{levels}\n{origin}"]
     job.run("cancel", 1, "--close")

@@ -40,7 +40,7 @@ def subjects(alarms):
 @pytest.mark.slow
 def test_the_model_the_webhook_and_the_feed_are_each_told_once_and_once_on_recovery(job, inbox, ollama, receiver):
     ollama.pulled, receiver.status = False, 503
-    job.sql("INSERT INTO holds VALUES ('telegram whales', 'you lost whales', ?, ?, 0, 0)", time.time(), time.time())
+    job.sql("INSERT INTO holds VALUES ('telegram', 'the login has ended', ?, ?, 0, 0)", time.time(), time.time())
     job.insert_all([LONG])
     assert tick(job, inbox) == []
     shown = job.run("status").stdout

@@ -27,10 +27,12 @@ def session_file(job):
 def test_login_asks_for_everything_once_and_keeps_the_session_private(job, server):
     server.password = " pässword "
     typed = [f" {API_ID} ", API_HASH, "0044 (0)7700 900-123", "11111", "24 680", "wrong", server.password]
+    (job.home / ".env").chmod(0o644)
     done = job.run("login", input="\r\n".join(typed))
     assert server.is_logged_in and "Logged in as Trader" in done.stdout
     assert done.stdout.count("That was wrong") == 2
     assert stat.S_IMODE(session_file(job).stat().st_mode) == 0o600
+    assert stat.S_IMODE((job.home / ".env").stat().st_mode) == 0o600
     settings = (job.home / ".env").read_text()
     assert f"VETO_MODEL=none\nVETO_TELEGRAM_API_ID={API_ID}\nVETO_TELEGRAM_API_HASH={API_HASH}\n" in settings
 

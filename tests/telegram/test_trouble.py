@@ -11,6 +11,7 @@ from signal_veto.home import Home
 from signal_veto.settings import load_settings
 from signal_veto.store.database import open_database
 from support.job import wait_for
+from support.phones import Inbox
 from support.telegram import mirror
 
 pytestmark = pytest.mark.slow
@@ -25,7 +26,7 @@ def holds(job):
 def checks(job):
     home = Home(job.home)
     with open_database(home) as db:
-        return check(home, load_settings(home.env_file, {}), db)
+        return [*check(home, load_settings(home.env_file, {}), db)]
 
 
 def listen(job, telegram, **options):
@@ -45,7 +46,7 @@ def test_a_flood_wait_is_honoured_by_later_ticks_and_commands(job, telegram, wha
     job.run("retry")
     job.run("tick")
     assert "Try again after" in job.run("subscribe", "@whales", status=1).stderr
-    assert [ok for _, ok, _, _ in checks(job)] == [False]
+    assert [found.result for found in checks(job)] == ["FAIL"]
     assert telegram.connections == connections
     job.pass_time(100)
     job.run("tick")
@@ -79,7 +80,7 @@ def test_a_session_that_cannot_be_opened_is_no_silent_failure(job, telegram, wha
     path.unlink()
     path.mkdir()
     job.run("tick", status=1)
-    assert str(path) in holds(job)["telegram"]["reason"] and str(path) in checks(job)[0][2]
+    assert str(path) in holds(job)["telegram"]["reason"] and str(path) in checks(job)[0].detail
 
 
 def test_a_lost_channel_stops_no_other_and_loses_nothing(job, telegram, whales):
@@ -91,9 +92,9 @@ def test_a_lost_channel_stops_no_other_and_loses_nothing(job, telegram, whales):
     assert "can no longer read alpha" in job.run("tick", status=1).stderr
     assert list(holds(job)) == ["telegram alpha"] and mirror(job, "whales") == whales.texts()
     assert [found[:2] for found in checks(job)] == [
-        ("telegram", True),
-        ("telegram alpha", False),
-        ("telegram whales", True),
+        ("telegram", "ok"),
+        ("telegram alpha", "FAIL"),
+        ("telegram whales", "ok"),
     ]
     other.is_lost, other.access_hash = False, 5  # as for another account
     job.run("subscribe", other.id)
@@ -169,3 +170,37 @@ def test_overlapping_ticks_and_kills_leave_the_database_equal_to_the_channels(jo
     assert job.sql("SELECT 1 FROM inbox GROUP BY channel, message_id HAVING count(*) > 1") == []
     live = job.sql("SELECT channel, message_id FROM actionable")
     assert all("LONG" in channels[row["channel"]].texts()[int(row["message_id"])] for row in live)
+
+
+@pytest.mark.parametrize(
+    ("second_request", "code", "error"),
+    [
+        ("channel", 420, "FLOOD_WAIT_30"),
+        pytest.param("page", 420, "FLOOD_WAIT_30", marks=pytest.mark.slow),
+        pytest.param("page", 400, "CHANNEL_INVALID", marks=pytest.mark.slow),
+    ],
+)
+def test_trouble_that_comes_midway_each_time_is_one_long_outage(job, telegram, whales, second_request, code, error):
+    if second_request == "channel":
+        job.run("subscribe", telegram.channel("alpha").title)
+    for number in range(150 if second_request == "page" else 0):
+        whales.post(f"chat {number}")
+    for pause in (0, 601):
+        job.pass_time(pause)
+        telegram.fail("GetChannelDifference", code, error, after=1)
+        job.run("tick", status=1)
+    assert job.run("status", status=1).stdout.startswith("NOT HEALTHY")
+
+
+def test_a_post_that_telethon_cannot_read_stops_only_its_own_channel(job, telegram, whales):
+    other = telegram.channel("alpha", "alpha")
+    job.run("subscribe", "@alpha")
+    other.difference = lambda *_: b"\xde\xad\xbe\xef"
+    whales.post("still read")
+    assert "Upgrade the telethon package" in job.run("tick", status=1).stderr
+    assert list(holds(job)) == ["telegram alpha"] and mirror(job, "whales") == whales.texts()
+    with Inbox() as phone:
+        job.set(VETO_NOTIFY=phone.notify_url)
+        job.pass_time(181)
+        job.run("tick", status=1)
+    assert phone.texts[0].startswith("DOWN\nThe Telegram channel alpha: for 3 min")

@@ -82,10 +82,7 @@ def _database_and_sources(home: Home, settings: Settings) -> list[Finding]:
             return [
                 Finding("database", "ok", str(home.database)),
                 *_sources(home, settings, db),
-                *(
-                    Finding(check, "ok" if works else "FAIL", detail, fix)
-                    for check, works, detail, fix in telegram.check(home, settings, db)
-                ),
+                *telegram.check(home, settings, db),
                 *_past_work(home, settings, db),
             ]
     except DatabaseFailure as failure:

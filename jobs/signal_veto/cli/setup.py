@@ -3,9 +3,8 @@
 import os
 from argparse import ArgumentParser, Namespace
 
-from dotenv import set_key
-
 from signal_veto import crontab
+from signal_veto.cli.context import save_secret
 from signal_veto.cli.output import say
 from signal_veto.domain.outage import Outage
 from signal_veto.errors import UsageError
@@ -79,8 +78,7 @@ def _checked_urls(given: list[str]) -> str:
 
 def _save_notify(home: Home, urls: str) -> None:
     before = " ".join(load_settings(home.env_file, {}).notify)
-    home.env_file.chmod(0o600)
-    set_key(home.env_file.resolve(), "VETO_NOTIFY", urls)
+    save_secret(home, "VETO_NOTIFY", urls)
     say(
         f"VETO_NOTIFY is saved in {home.env_file}"
         + (", in place of what it held." if before not in ("", urls) else ".")

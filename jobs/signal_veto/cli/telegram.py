@@ -11,9 +11,8 @@ from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 
-from dotenv import set_key
-
-from signal_veto.cli.context import home_and_settings
+from signal_veto.cli.context import home_and_settings, save_secret
+from signal_veto.cli.findings import Finding
 from signal_veto.cli.output import say
 from signal_veto.domain.outage import Outage
 from signal_veto.domain.text import counted
@@ -130,29 +129,27 @@ def unsubscribe(args: Namespace) -> int:
     return 0
 
 
-def check(home: Home, settings: Settings, db: Database) -> list[tuple[str, bool, str, str | None]]:
-    """Try the login and each subscription. Return what was checked, whether it works, a detail and a fix."""
+def check(home: Home, settings: Settings, db: Database) -> Iterator[Finding]:
+    """Try the login and each subscription."""
     if not (subscriptions.every(db) or session.path(home).exists()):
-        return []
+        return
     from signal_veto.stages.following import explain_refusal, reader_of
     from signal_veto.telegram.account import whose
     from signal_veto.telegram.connection import Refused, connect
 
-    found: list[tuple[str, bool, str, str | None]] = []
     try:
         _honour_flood_wait(db)
         with _turn(home), connect(home, settings) as connection:
-            found.append((SERVICE, True, f"logged in as {whose(connection)}", None))
+            yield Finding(SERVICE, "ok", f"logged in as {whose(connection)}")
             for each in subscriptions.every(db):
                 try:
                     reader_of(connection, each).difference(each.pts)
-                    found.append((each.service, True, "it can be read", None))
+                    yield Finding(each.service, "ok", "it can be read")
                 except Refused as refusal:
                     outage = explain_refusal(refusal, each, home)
-                    found.append((each.service, False, str(outage), outage.fix))
+                    yield Finding(each.service, "FAIL", str(outage), outage.fix)
     except (Failure, OSError) as failure:
-        found.append((SERVICE, False, describe(failure), getattr(failure.__cause__, "fix", None)))
-    return found
+        yield Finding(SERVICE, "FAIL", describe(failure), getattr(failure.__cause__, "fix", None))
 
 
 @contextmanager
@@ -187,8 +184,7 @@ def _save_application(home: Home, settings: Settings) -> None:
         value = str(getattr(settings, field) or _ask(label, False).strip())
         if not re.fullmatch(pattern, value):
             raise UsageError(f"the {label} is {shape}; copy it from https://my.telegram.org/apps")
-        home.env_file.touch(mode=0o600)
-        set_key(home.env_file.resolve(), f"VETO_{field.upper()}", value, quote_mode="never")
+        save_secret(home, f"VETO_{field.upper()}", value)
 
 
 def _ask(question: str, is_secret: bool) -> str:

@@ -89,7 +89,7 @@ def _levels(verdict: Verdict) -> str:
     signal = verdict.signal
     zone = dict.fromkeys(plain(edge) for edge in (signal.entry_from, signal.entry_to) if edge)
     targets = " / ".join(map(plain, signal.targets[:_MAX_TARGETS])) + " ..." * (len(signal.targets) > _MAX_TARGETS)
-    levels = f"Entry {' - '.join(zone) or 'at market'}, targets {targets}, stop {plain(signal.stoploss)}"
+    levels = f"Entry {' - '.join(zone) or 'at market'}, targets {targets}, stop {plain(verdict.current_stop)}"
     if signal.leverage and verdict.safe_leverage < signal.leverage:
         return f"{levels}, at most {verdict.safe_leverage}x (posted: {plain(signal.leverage)}x)"
     return f"{levels}, {verdict.safe_leverage}x" if signal.leverage else levels

@@ -11,7 +11,7 @@ from signal_veto.outputs.webhook import WEBHOOK
 from signal_veto.settings import SOURCES, Settings
 from signal_veto.stages import faults
 from signal_veto.stages.deliver import destinations
-from signal_veto.store import health, reviews
+from signal_veto.store import health, reviews, subscriptions
 from signal_veto.store.database import Database
 from signal_veto.store.health import Columns
 
@@ -68,9 +68,11 @@ def _services(found: Checkup, db: Database, settings: Settings, labels: dict[str
     """A service is down from its first failure until it next works."""
     subjects = labels | ({reviews.SERVICE: "the model"} if settings.reviews_on else {})
     subjects |= {HEARTBEAT: "the heartbeat"} if settings.heartbeat_url else {}
+    subjects |= {subscriptions.SERVICE: "the Telegram feed"}
+    subjects |= {each.service: f"the Telegram channel {each.name}" for each in subscriptions.every(db)}
     for hold in health.holds(db):
         service, since = hold["service"], hold["since"]
-        if subject := "the Telegram feed" if service.startswith("telegram") else subjects.get(service):
+        if subject := subjects.get(service):
             found.unproven.add(service)
             if hold["until"]:  # `retry` wipes the slate
                 fails = service not in (reviews.SERVICE, HEARTBEAT) and now - since > STUCK_SECONDS

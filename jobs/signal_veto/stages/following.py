@@ -40,6 +40,10 @@ class _Channel:
     due_at: float = 0
     changed_at: float = -math.inf
 
+    @property
+    def is_written(self) -> bool:
+        return self.place == self.stored and not (self.messages or self.deleted)
+
     def start_at(self, place: Subscription) -> None:
         self.place, self.messages, self.deleted = place, [], []
 
@@ -75,7 +79,10 @@ class Follower:
         return any(channel.messages for channel in self._channels)
 
     def step(self) -> None:
-        """Ask once about each channel that is due."""
+        """Ask once about each channel that is due.
+
+        A hold ends only when all that was asked for is written, or trouble that comes midway would always look new.
+        """
         for channel in self._channels:
             if time.monotonic() < channel.due_at:
                 continue
@@ -89,13 +96,15 @@ class Follower:
                     self._read_page(channel)
                 else:
                     self._read_difference(channel)
-                self._holds.recovered(service)
+                if channel.is_written:
+                    self._holds.recovered(service)
             except Refused as refusal:
                 channel.start_at(channel.stored)
                 channel.is_behind = channel.has_restarted = False
                 outage = explain_refusal(refusal, channel.stored, self._home)
                 self._holds.place(service, outage)
                 self._on_trouble(service, str(outage))
+        if all(channel.is_written for channel in self._channels):
             self._holds.recovered(SERVICE)
 
     def wait(self) -> None:
@@ -145,9 +154,9 @@ class Follower:
             self._write(channel)
 
     def _write(self, channel: _Channel) -> None:
-        at = channel.place
-        if at == channel.stored and not (channel.messages or channel.deleted):
+        if channel.is_written:
             return
+        at = channel.place
         with transaction(self._db):
             for message in channel.messages:
                 # Replies to a post from before the subscription were never read, so it must not be traded.

@@ -44,7 +44,7 @@ class Unreachable(Outage):
 
 
 class Refused(Exception):
-    """Telegram refused one request. The connection is still good."""
+    """One request got no usable answer. The connection is still good."""
 
     def __init__(self, code: str) -> None:
         super().__init__(f"Telegram answered {code}")
@@ -127,7 +127,7 @@ def connect(home: Home, settings: Settings, logging_in: bool = False, new_key: b
             try:
                 connection.run(client.connect, 3 * ANSWER_SECONDS if logging_in else 0)
             except Refused as refusal:
-                raise Outage(f"{refusal} on connecting") from None
+                raise Outage(f"on connecting, {refusal}") from None
             yield connection
         finally:
             with suppress(Outage):
@@ -178,7 +178,7 @@ def _explained(error: BaseException, home: Home) -> BaseException:
             names = {kind: name for name, kind in errors.rpc_errors_dict.items()}
             return Refused(names.get(type(error), error.message))
         case errors.TypeNotFoundError():
-            return Outage("Telegram sent something that Telethon cannot read. Upgrade the telethon package")
+            return Refused("something that Telethon cannot read. Upgrade the telethon package")
         case TimeoutError():
             return Unreachable("Telegram did not answer in time. If this lasts, check the network")
         case OSError() | EOFError() | BufferError() | errors.InvalidChecksumError() | asyncio.CancelledError():
