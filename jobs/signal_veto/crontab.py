@@ -43,6 +43,10 @@ def installed(home: Home) -> list[list[str]]:
     return list(filter(None, (_tick_command(line, home) for line in _read())))
 
 
+def listens(commands: list[list[str]]) -> bool:
+    return any(word.startswith("--listen") for command in commands for word in command)
+
+
 def why_mail_is_lost(home: Home) -> str | None:
     """Why nobody would get what this home's line prints, as far as can be told from here."""
     address = None

@@ -89,3 +89,10 @@ def test_install_saves_a_phone_privately_and_refuses_a_bad_one_without_showing_i
 @pytest.mark.parametrize(("run", "left"), [(3, 0), (62, 0), (100, 0), (110, 72), (150, 32), (183, 0), (250, 52)])
 def test_a_listener_that_overran_takes_the_turn_that_its_line_missed(run, left):
     assert left_to_listen(run) == left
+
+
+def test_adding_a_phone_keeps_a_home_listening(job, crontab):
+    job.run("install", "--listen")
+    before = crontab.read_text()
+    job.run("install", "--notify", "json://127.0.0.1:9/topic")
+    assert crontab.read_text() == before

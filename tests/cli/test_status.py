@@ -89,3 +89,10 @@ def test_status_counts_and_finds_a_stuck_signal(job, exchange):
     assert all(
         text in shown for text in ("row 4 has been stuck", "okx is down", "sleeping_coin_short", "stoploss: '?'")
     )
+
+
+def test_history_is_not_listed_among_the_blocked_follows(job):
+    job.sql("INSERT INTO channels (name, trade) VALUES ('new', 0)")
+    job.insert(channel="new")
+    job.run("tick")
+    assert (job.values("SELECT blocked FROM verdicts"), job.json("status")["blocked"]) == (["watch_only"], [])

@@ -141,3 +141,12 @@ def test_unsubscribing_ends_the_reading_and_its_trouble(job, telegram, whales):
     connections = telegram.connections
     job.run("tick")
     assert telegram.connections == connections and job.sql("SELECT * FROM holds") == []
+
+
+@pytest.mark.slow
+def test_unsubscribe_takes_a_title_as_subscribe_does_but_never_guesses(job, telegram):
+    for title in ("🐳 Whales", "WHALES!"):
+        job.run("subscribe", telegram.channel(title).id)
+    assert "could be WHALES! or 🐳 Whales" in job.run("unsubscribe", "whales", status=1).stderr
+    job.run("unsubscribe", "WHALES!")
+    assert "Unsubscribed from 🐳 Whales." in job.run("unsubscribe", "whales").stdout

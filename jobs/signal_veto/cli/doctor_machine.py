@@ -24,7 +24,7 @@ def cron(home: Home, settings: Settings) -> Iterator[Finding]:
     except Failure as failure:
         yield Finding("cron line", "FAIL", str(failure), f"sudo apt install cron && {home.command('install')}")
         return
-    listens = any(word.startswith("--listen") for command in commands for word in command)
+    listens = crontab.listens(commands)
     install = "install --listen" if listens else "install"
     if commands:
         yield _line(commands[0], listens and len(commands) == 1, home.command(install))

@@ -31,7 +31,9 @@ def install_options(parser: ArgumentParser) -> None:
 
 def install(args: Namespace) -> int:
     home = Home.named(args.home)
-    lines = crontab.lines_for(home, args.listen)
+    # Adding a phone must not make signals wait for the next minute.
+    listen = args.listen or bool(args.notify and crontab.listens(crontab.installed(home)))
+    lines = crontab.lines_for(home, listen)
     if args.print:
         print(*lines, sep="\n")
         return 0
@@ -45,7 +47,7 @@ def install(args: Namespace) -> int:
             f"Write the same in {home.env_file}, or run `unset {' '.join(hidden)}`"
         )
     state = "now has" if crontab.set_lines(home, lines) else "already has"
-    say(f"Your crontab {state} {'these lines, which take turns' if args.listen else 'this line'}:")
+    say(f"Your crontab {state} {'these lines, which take turns' if listen else 'this line'}:")
     for line in lines:
         say(f"  {line}", "bold")
     if crontab.daemon_is_missing():

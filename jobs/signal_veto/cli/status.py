@@ -45,7 +45,9 @@ def _gather(home: Home, settings: Settings, db: Database, now: float) -> Columns
         default = "it is being judged" if oldest["status"] == "processing" else "no tick has reached it yet"
         oldest = {"id": oldest["id"], "seconds": round(now - oldest["queued_at"]), "why": oldest["error"] or default}
     latest = health.latest_verdicts(db, 5)
-    blocked = {each.id: each for each in (*latest, *health.blocked_follows(db, now, 10)) if each.blocked}
+    blocked = {
+        each.id: each for each in (*latest, *health.blocked_follows(db, now, 10)) if each.blocked and not each.late
+    }
     return {
         "healthy": found.passes,
         "problems": [problem.text for problem in found.problems if problem.fails],

@@ -113,13 +113,16 @@ def unsubscribe_options(parser: ArgumentParser) -> None:
 
 
 def unsubscribe(args: Namespace) -> int:
+    from signal_veto.telegram.chats import is_called
+
     home, _ = home_and_settings(args)
     with open_database(home) as db, _turn(home), transaction(db):
         every = subscriptions.every(db)
-        username = args.name.removeprefix("@").lower()
         meant = [each for each in every if each.name == args.name] or [
-            each for each in every if each.username and each.username.lower() == username
+            each for each in every if is_called(args.name, each.name, each.username)
         ]
+        if len(meant) > 1:
+            raise Failure(f"{args.name} could be {' or '.join(each.name for each in meant)}. Give its name exactly")
         if not meant:
             alike = difflib.get_close_matches(args.name, [each.name for each in every], n=1, cutoff=0)
             hint = f" Did you mean {alike[0]}?" if alike else ""

@@ -60,7 +60,7 @@ def _look_up(connection: Connection, typed: str) -> Any:
     meant = (
         [chat for chat in joined if number and chat.id == int(number[1])]
         or [chat for chat in joined if typed == chat.title]
-        or [chat for chat in joined if _letters(typed) in _names(chat)]
+        or [chat for chat in joined if is_called(typed, chat.title, getattr(chat, "username", None))]
     )
     if len(meant) > 1:
         ids = ", ".join(f"{chat.id} ({chat.title})" for chat in meant)
@@ -72,8 +72,8 @@ def _look_up(connection: Connection, typed: str) -> Any:
     return meant[0]
 
 
-def _names(chat: Any) -> set[str]:
-    return {_letters(chat.title), _letters(getattr(chat, "username", None) or "")} - {""}
+def is_called(typed: str, title: str, username: str | None) -> bool:
+    return _letters(typed) in {_letters(title), _letters(username or "")} - {""}
 
 
 def _letters(title: str) -> str:
