@@ -20,7 +20,7 @@ from signal_veto.stages.feed import Feed
 from signal_veto.stages.read import Read
 from signal_veto.stages.review import Review
 from signal_veto.stages.stage import Stage, Tick
-from signal_veto.stages.supervision import Runner
+from signal_veto.stages.supervision import Hung, Runner
 from signal_veto.stages.watch import Watch
 from signal_veto.store.database import Database, DatabaseFailure, open_database
 
@@ -61,6 +61,8 @@ def run_tick(
             _run(tick, db)
     except DatabaseFailure as failure:
         journal.trouble(failure.kind, f"{failure}. The next tick tries again")
+    except Hung:
+        pass  # it is in the journal
     finally:
         signal.alarm(0)
 

@@ -72,6 +72,18 @@ def test_an_unseen_price_blocks_until_it_is_seen_again(job, exchange):
     assert (job.values("SELECT id FROM actionable"), job.events()) == ([1], [("1", "follow", "default")])
 
 
+def test_a_follow_that_was_cancelled_while_cron_was_stopped_does_not_come_back(job, receiver):
+    receiver.status = 503
+    job.post(1, "#BTC LONG\nTP 101\nSL 98")
+    job.run("tick", status=1)
+    receiver.status = 200
+    job.pass_time(301)
+    job.post(2, "Cancel", reply_to=1)
+    slowly = "import time; from signal_veto.stages.read import Read; run = Read.run\n"
+    job.run("tick", patch=slowly + "Read.run = lambda *given: time.sleep(1.5) or run(*given)")
+    assert (blocked(job), receiver.told) == (["cancelled"], [])
+
+
 def test_the_same_signal_again_is_a_duplicate(job):
     job.insert_all([LONG | {"channel": "a"}, LONG | {"channel": "b", "stoploss": 98.09, "targets": "101.1, 105"}])
     job.run("tick")

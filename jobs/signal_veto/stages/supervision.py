@@ -7,7 +7,7 @@ from collections.abc import Callable
 from concurrent.futures import Future
 from contextlib import ExitStack
 
-from signal_veto.errors import Failure, describe
+from signal_veto.errors import describe
 from signal_veto.stages.stage import Stage
 from signal_veto.store.database import Database, DatabaseFailure, explain, open_database
 from signal_veto.threads import in_background
@@ -16,6 +16,10 @@ HANG_SECONDS = 180
 SOON_SECONDS = 5  # urgent work that is due this soon is waited for, rather than left for a minute
 LOCK_WAIT_SECONDS = 2  # outlasts a holder that is dying, or is on its last piece of work
 REST_SECONDS = 30  # after a failure
+
+
+class Hung(Exception):
+    """A stage has hung. Only the end of the process frees its lock."""
 
 
 class Runner:
@@ -33,9 +37,9 @@ class Runner:
         """Start a run if one is due. Return whether the tick should stay for this stage."""
         if self._run and not self._run.done():
             if time.monotonic() > self.stage.progressed_at + HANG_SECONDS + self.stage.slow_seconds:
-                raise Failure(
-                    f"the {self.stage.name} stage made no progress, so this tick was ended; the next takes over"
-                )
+                message = f"the {self.stage.name} stage made no progress, so this tick was ended; the next takes over"
+                self._tick.journal.trouble(f"{self.stage.name} failed", message)
+                raise Hung
             return True
         finished = self._finish()
         may_start = may_start and time.monotonic() >= self._rest_until

@@ -25,7 +25,8 @@ class Watch(Stage):
     _sources: "list[Source] | None" = None
 
     def is_due(self, db: Database, now: float) -> bool:
-        return life.needs_watching(db, now)
+        # After a stop of cron, a check would bring back a follow whose cancel is about to be read.
+        return life.needs_watching(db, now) and not watchlist.awaits_posts(db, now)
 
     def run(self, db: Database) -> None:
         from signal_veto.market.prices_since import prices_since
