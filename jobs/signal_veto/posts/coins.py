@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from enum import IntEnum
 
 from signal_veto.domain.symbols import read_symbol, split_symbol
-from signal_veto.posts.kinds import FILLERS, LEVELS, PROSE_WORDS, SIDES, Kind, Line, Token, unknown_words
+from signal_veto.posts.kinds import FILLERS, LEVELS, PROSE_WORDS, SIDES, Kind, Line, Token, kinds_of, unknown_words
 from signal_veto.posts.vocabulary import phrase_at
 
 _WORDS_AND_COINS = {"NEAR", "MOVE", "NOT", "TAKE", "THE", "ID", "ONE", "T", "A", "SUPER", "BIG", "HIGH", "SAFE", "SOON"}
@@ -14,6 +14,7 @@ _PASSED_OVER = {Kind.COLON, Kind.DASH, Kind.COMMA, Kind.TICK, Kind.CUE, Kind.TIM
 _PASSED_OVER |= {*FILLERS, Kind.JARGON, Kind.PAST, Kind.PLACE, Kind.MARKET, Kind.STRIKE}  # "BTC scalp short"
 _MULTIPLIED = re.compile(r"(?:([0-9]{4,7}) (?!/))?[#$]?(.+)")
 _TICKER = re.compile(r"[a-zA-Z1]{1,15}")
+_MARKS_A_COIN = {Kind.PAIR, Kind.TAG, Kind.COIN, *SIDES}
 
 
 class Claim(IntEnum):
@@ -30,11 +31,17 @@ def coins_in(lines: list[Line], first_price: int) -> list[Token]:
     claims = [
         (claim if token.start < first_price else min(claim, Claim.ALONE if claim is Claim.SURE else Claim.FAINT), token)
         for line in lines
+        if line[0].start < first_price or _may_claim_below(line)
         for claim, token in _claims(line)
         if token.start < first_price or token.kind in (Kind.PAIR, Kind.TAG) or claim >= Claim.MARKED
     ]
     best = max((claim for claim, _ in claims), default=None)
     return [token for claim, token in claims if claim == best]
+
+
+def _may_claim_below(line: Line) -> bool:
+    """Under the first price, a plain word is the coin only beside a side or after "coin:"."""
+    return not _MARKS_A_COIN.isdisjoint(kinds_of(line))
 
 
 def symbols_of(coins: list[Token], text: str) -> list[str]:

@@ -91,7 +91,7 @@ class Token(NamedTuple):
 
     @property
     def span(self) -> slice:
-        return slice(self.start, self.end)
+        return slice(self.start, self.start + len(self.shape))
 
 
 Line = list[Token]
@@ -113,19 +113,21 @@ def unknown_words(line: Line) -> int:
 
 def split(line: Line, *marks: Kind) -> list[Line]:
     """The parts of a line, each with the mark that ends it."""
-    parts: list[Line] = [[]]
-    for token in line:
-        parts[-1].append(token)
+    parts, start = [], 0
+    for end, token in enumerate(line, 1):
         if token.kind in marks:
-            parts.append([])
-    return [part for part in parts if part]
+            parts.append(line[start:end])
+            start = end
+    return [*parts, line[start:]] if start < len(line) else parts
 
 
 def unbracketed(line: Line) -> Line:
+    if Kind.END_BRACKET not in kinds_of(line):
+        return line
     parts = split(line, Kind.BRACKET, Kind.END_BRACKET)
     return [token for part in parts if part[-1].kind is not Kind.END_BRACKET for token in part]
 
 
 def other_words(line: Line) -> int:
     """Unknown words, but for jargon, hashtags and remarks in brackets, which even the barest heading has."""
-    return sum([token.kind is Kind.WORD and token.shape[0] != "#" for token in unbracketed(line)])
+    return [token.kind for token in unbracketed(line) if token.shape[0] != "#"].count(Kind.WORD)

@@ -34,7 +34,8 @@ class Layout:
 
     def _take(self, *labels: Kind, plain_only: bool = False) -> list[Field]:
         """A label in prose, as in "...so the next target is 71000", counts only where there is no plainer one."""
-        found = [each for each in self._spare if each.label in labels]
+        if not (found := [each for each in self._spare if each.label in labels]):
+            return []
         found = [each for each in found if each.plain] or ([] if plain_only else found)
         taken = set(found)
         self._spare = [each for each in self._spare if each not in taken]

@@ -36,7 +36,9 @@ def written_out(number: str, before: str = "", in_thousands: str = "") -> str:
 
     96k4 is 96.4k, the 60 of 60-61k is 60k, and the 350 of 64200-350 is 64350.
     """
-    number = _K_AS_POINT.sub(r"\1.\2k", number.lstrip("$"))
+    number = number.lstrip("$")
+    if not number.replace(".", "").isdigit():
+        number = _K_AS_POINT.sub(r"\1.\2k", number)
     if in_thousands and number[-1].isdigit() and is_near(number + "k", written_out(in_thousands), 1.5):
         return number + "k"
     if number.isdigit() and len(number) < len(before) - 1 and before[-len(number) :].isdigit():

@@ -43,7 +43,10 @@ _SPACES = re.compile(r"  +|\t[ \t]*")
 _MIXED_SCRIPT = re.compile(
     r"(?<![a-zа-яё])(?=[a-z]++[а-яё]|[а-яё]++[a-z])[a-zа-яё]+|(?<=[#$])(?-i:[А-Я]+)", re.IGNORECASE
 )
+_HAS_CYRILLIC = re.compile("[а-яё]", re.IGNORECASE)
 _LATIN, _CYRILLIC = "aceopxyACEOPXKTMHB", "асеорхуАСЕОРХКТМНВ"
+_GROUPS = {kind.name: kind for kind in Kind}
+_MAY_BE_A_PHRASE = {Kind.WORD, Kind.NUMBER}
 _TAGGED_WORDS = {*LEVELS, *SIDES, Kind.LEVERAGE, Kind.RESULT, Kind.UPDATE, Kind.CANCEL, Kind.CLOSED, Kind.JARGON}
 _SUFFIXES = {Kind.PERCENT, Kind.TIMES, Kind.UNIT, Kind.GARBLED}
 _DIGITS_TO_ONE = bytes.maketrans(b"0123456789", b"1111111111")
@@ -72,16 +75,24 @@ def lines_of(shape: str) -> list[Line]:
 
 @lru_cache(maxsize=2048)
 def _tokens(text: str) -> Line:
-    text = _MIXED_SCRIPT.sub(_in_one_script, text)
+    if _HAS_CYRILLIC.search(text):
+        text = _MIXED_SCRIPT.sub(_in_one_script, text)
     line: Line = []
-    position = 0
-    while match := _FORM.search(text, position):
-        position = match.end()
-        if match.lastgroup != "skip":
-            kind, position = _kind_and_end(text, match)
-            _append(line, Token(kind, text[match.start() : position], match.start()))
-    mark_list_numbers(line)
-    _mark_ranges(line)
+    end = 0
+    while match := _FORM.search(text, end):
+        start, end = match.span()
+        if kind := _GROUPS.get(match.lastgroup or ""):
+            if kind in _MAY_BE_A_PHRASE or text[start] == "#":
+                kind, end = _kind_and_end(text, kind, start, end)
+            token = Token(kind, text[start:end], start)
+            if kind in _SUFFIXES or (end - start == 1 and kind is Kind.WORD):
+                _join(line, token)
+            else:
+                line.append(token)
+    if "1" in text:
+        mark_list_numbers(line)
+    if "-" in text:
+        _mark_ranges(line)
     return line
 
 
@@ -90,24 +101,23 @@ def _in_one_script(word: re.Match[str]) -> str:
     return latin if latin.isascii() else word[0].translate(str.maketrans(_LATIN, _CYRILLIC))
 
 
-def _kind_and_end(text: str, match: re.Match[str]) -> tuple[Kind, int]:
-    kind, (start, end) = Kind[match.lastgroup or ""], match.span()
-    if kind is Kind.TAG or text[start] == "#":
-        found = phrase_at(text, start + 1) if text[start] == "#" and end - start > 2 else None
+def _kind_and_end(text: str, kind: Kind, start: int, end: int) -> tuple[Kind, int]:
+    if text[start] == "#":
+        found = phrase_at(text, start + 1) if end - start > 2 else None
         if found and found[0].kind in _TAGGED_WORDS and found[1] >= end - 1:  # #LONG, unlike #NEAR
             return found[0].kind, found[1]
-    elif kind in (Kind.WORD, Kind.NUMBER) and (found := phrase_at(text, start)):
+    elif found := phrase_at(text, start):
         if found[1] >= end or found[0].kind not in (Kind.UNIT, Kind.JARGON):  # M15 is one word
             return found[0].kind, found[1]
     elif kind is Kind.NUMBER and (tail := _TAIL.match(text, end)) and not phrase_at(text, end):
-        if match[0].isdigit():
+        if text[start:end].isdigit():
             return Kind.WORD, tail.end()  # 1INCH
         if tail[0].isascii() and (len(tail[0]) < 3 or not tail[0].istitle()):  # 0.5o, but not 0.5Boom
             return Kind.GARBLED, tail.end()
     return kind, end
 
 
-def _append(line: Line, token: Token) -> None:
+def _join(line: Line, token: Token) -> None:
     """Join a word such as "hours" to its number, and unknown characters of an unspaced script in twos."""
     last = line[-1] if line else Token(Kind.PERIOD, "", 0)
     if token.kind in _SUFFIXES and "1" not in token.shape:

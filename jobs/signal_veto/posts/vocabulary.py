@@ -24,10 +24,11 @@ class Meaning(NamedTuple):
 
 def phrase_at(line: str, start: int) -> tuple[Meaning, int] | None:
     """The longest phrase that begins here, and where it ends."""
-    initial = line[start].lower()[0]  # İ lowers to two characters
-    pattern, meanings = _beginning_with(initial if initial in _initials() else "")
+    if not (listed := _beginning_with(line[start])):
+        return None
+    pattern, meanings = listed
     # A spaced word also ends where an unspaced script begins. Saying so in each pattern makes them slow to compile.
-    border = _UNSPACED.search(line, start, start + _LONGEST)
+    border = None if line.isascii() else _UNSPACED.search(line, start, start + _LONGEST)
     match = pattern.match(line, start, border.start() if border and border.start() > start else len(line))
     return (meanings[match.lastindex - 1], match.end()) if match and match.lastindex else None
 
@@ -53,14 +54,18 @@ def _spellings(listed: str) -> Iterator[str]:
 
 
 @cache
-def _initials() -> frozenset[str]:
-    return frozenset(phrase[0] for phrase in phrases())
+def _by_initial() -> dict[str, list[str]]:
+    """The longest first."""
+    found: dict[str, list[str]] = {}
+    for phrase in sorted(phrases(), key=lambda phrase: (-len(phrase.replace("*", "")), "*" in phrase)):
+        found.setdefault(phrase[0], []).append(phrase)
+    return found
 
 
 @cache
-def _beginning_with(initial: str) -> tuple[re.Pattern[str], list[Meaning]]:
-    listed = [phrase for phrase in phrases() if phrase[0] == initial]
-    listed.sort(key=lambda phrase: (-len(phrase.replace("*", "")), "*" in phrase))
+def _beginning_with(initial: str) -> tuple[re.Pattern[str], list[Meaning]] | None:
+    if not (listed := _by_initial().get(initial.lower()[0])):  # İ lowers to two characters
+        return None
     return re.compile("|".join(map(_pattern, listed)), re.IGNORECASE), [phrases()[phrase] for phrase in listed]
 
 
