@@ -13,6 +13,7 @@ from support.exchange import steady
 from support.job import PAST, ROOT, Job, iso, wait_for
 
 START = int(datetime.fromisoformat(PAST).timestamp())
+DAY = 86400
 SIGNALS = "SELECT channel, message_id, symbol, stoploss, published_at FROM inbox ORDER BY id"
 
 
@@ -310,6 +311,32 @@ def test_refusals_are_grouped_by_cause_and_admitted_by_a_default(job):
     assert "40 added" in load(job, path)
 
 
+def test_importing_again_does_not_settle_a_doubtful_close_by_what_came_later(job):
+    later = [message(3, "Close #BTC now", at=START + 2 * DAY), message(4, "Close now", at=START + 3 * DAY, reply_to=1)]
+    path = export(job, message(1, call()), message(2, call(stop=97, targets="103, 104")), *later)
+    for _ in range(2):
+        load(job, path)
+        assert follow_ups(job) == [("Whales:1", "close", START + 3 * DAY, 1)]
+
+
+def test_a_default_stop_admits_ticked_winners_and_the_closes_that_came_later(job):
+    def stopless(coin, targets):
+        return call(coin, targets=targets).rpartition("\n")[0]
+
+    texts = [
+        stopless("BTC", "101, 102"),
+        stopless("ETH", "101 ✅, 102"),
+        stopless("ETH", "102 ✅"),  # a notice of the one before
+        stopless("SOL", "101 ✅, 102") + "\nProfit: 40%",  # a boast of a call that was never posted here
+    ]
+    edited = (message(number, text, edited=START + DAY) for number, text in enumerate(texts, 1))
+    load(job, export(job, *edited, message(5, "Close #BTC now", at=START + 2 * DAY)), status=1)
+    job.run("channel", "Whales", "--default-stop-pct", "2")
+    job.run("tick", status=1)  # there are no candles
+    assert job.values("SELECT reading FROM posts ORDER BY id") == ["signal", "signal", "other", "other", "close"]
+    assert follow_ups(job) == [("Whales:2", "cancel", START + 120, 0), ("Whales:1", "close", START + 2 * DAY, 1)]
+
+
 @pytest.mark.slow
 def test_what_the_released_version_imported_is_not_added_again(job, tmp_path):
     archive = subprocess.run(["git", "-C", ROOT, "archive", "9fca562", "jobs"], capture_output=True)
@@ -321,12 +348,14 @@ def test_what_the_released_version_imported_is_not_added_again(job, tmp_path):
     old.run("init", patch=old_code)
     files = [export(old, message(1, call()), message(2, "Cancel this one", reply_to=1)), old.home / "a.jsonl"]
     records = [{"text": call("ETH")}, {"id": 1, "text": call("SOL")}, {"id": 1, "text": call("ADA")},
-               {"symbol": "XRP", "side": "long", "tp": 101, "sl": 98}]  # fmt: skip
+               {"symbol": "XRP", "side": "long", "tp": 101, "sl": 98},
+               {"text": call("OP"), "chat_title": "Sharks"}, {"id": 7, "telegram_message_id": 41, "text": call("ARB")},
+               {"symbol": "LTC", "side": "long", "tp": 101, "sl": 98, "channel_id": -1007654321}]  # fmt: skip
     files[1].write_text("\n".join(json.dumps(record | {"date": "2026-01-13 11:30"}) for record in records))
-    assert "5 added" in old.run("import", *files, patch=old_code).stdout
+    assert "8 added" in old.run("import", *files, patch=old_code).stdout
     old.run("add", "--post", input=call("DOT"), patch=old_code)
     before = rows(old)
-    assert "0 added, 5 already there, 1 not a signal" in load(old, *files, "--timezone", "+03:00")
+    assert "0 added, 8 already there, 1 not a signal" in load(old, *files, "--timezone", "+03:00")
     assert "Already there" in old.run("add", "--post", input=call("DOT")).stdout
     assert (rows(old), [each[:2] for each in follow_ups(old)]) == (before, [("Whales:1", "cancel")])
 

@@ -105,6 +105,8 @@ def _add_post(db: Database, home: Home, fresh_minutes: float, post: NewPost, fla
 def _why_not(effect: Effect, reading: Reading) -> str:
     if isinstance(reading, Instruction):
         return effect.error or "the post is a follow-up, but its signal was not found; give --channel and --reply-to"
+    if isinstance(reading, Call) and reading.ticked:
+        return effect.error or "the post tells of a result, such as a ticked target, so it is not a new signal"
     return effect.error or "the post is not a signal"
 
 

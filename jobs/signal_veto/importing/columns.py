@@ -25,8 +25,10 @@ _NAMES = {
     " messagets messagedate sentat",
     "date": "date signaldate day дата",
     "time": "time время",
-    "channel": "channel channelname source chat chatid канал chattitle channeltitle chatname channelid sourcechatid",
-    "message_id": "messageid msgid telegrammessageid signalid postid id",
+    "channel": "channel channelname source chat chatid канал",
+    "chat": "chattitle channeltitle chatname channelid sourcechatid",  # the channel, if no column above gives it
+    "message_id": "messageid msgid signalid postid id",
+    "id_in_chat": "telegrammessageid",  # the message id, whatever the columns above say
     "note": "text message post rawtext note notes comment content текст messagetext caption",
     "reply_to": "replytomessageid replytomsgid replytoid replyto",
     "topic": "topicid sourcetopicid messagethreadid replytotopid",

@@ -87,8 +87,7 @@ class Entries:
 
     def _settle(self, fields: dict[str, Any], chat: Chat | None, file: File) -> float:
         """Fill in what only the whole file can tell, and return the entry's place in the order."""
-        fields["channel"] = self._channel(fields, chat)
-        fields["message_id"] = message_id_of(fields.get("message_id"))
+        self._set_name(fields, chat)
         reply_to = message_id_of(fields.get("reply_to"))
         is_topic = reply_to == message_id_of(fields.get("topic")) or (chat and reply_to in chat.notices)
         fields["reply_to"] = None if is_topic or reply_to == "0" else reply_to
@@ -105,10 +104,18 @@ class Entries:
         at: float = fields["at"]
         return at if _may_be_a_post(fields) else self.fresh_since if at >= self.fresh_since else 0
 
-    def _channel(self, fields: dict[str, Any], chat: Chat | None) -> str:
+    def _set_name(self, fields: dict[str, Any], chat: Chat | None) -> None:
+        """Format 2 knew no Telegram ids and no scrapers' columns, so its rows may have another name."""
+        channel = self._options.channel or str(fields.get("channel") or (chat and chat.title) or "").strip()
+        message_id = message_id_of(fields.get("message_id"))
+        fields["channel"] = self._channel(channel or str(fields.get("chat", "import")), chat)
+        fields["message_id"] = message_id_of(fields.get("id_in_chat")) or message_id
+        if (former := (channel or "import", message_id)) != (fields["channel"], fields["message_id"]):
+            fields["former_name"] = former
+
+    def _channel(self, name: str, chat: Chat | None) -> str:
         """A channel is known by its Telegram id where there is one, so that a rename doubles nothing."""
         given = self._options.channel
-        name = given or str(fields.get("channel") or (chat and chat.title) or "").strip() or "import"
         found = _TELEGRAM_CHAT_ID.fullmatch(name)
         if not (telegram_id := chat.telegram_id if chat else found and int(found[1])):
             return name

@@ -3,6 +3,7 @@
 import shlex
 import time
 from collections.abc import Callable, Iterator, Mapping
+from functools import partial
 from itertools import islice
 from typing import Any, NamedTuple
 
@@ -115,7 +116,7 @@ class Importer:
             if not known or known.import_mark in ("", row["import_mark"]):
                 self._remember(entry, message_id)
                 break
-        if known:
+        if known or self._has_a_former_name(entry, row["import_mark"], lambda: row["fingerprint"]):
             return _ALREADY_THERE
         row.update(message_id=message_id, review_only_if_fresh=not self._options.review)
         inbox.add(self._db, row)
@@ -126,7 +127,8 @@ class Importer:
         entry, reading = each
         fields, channel, text = entry.fields, entry.fields["channel"], entry.fields["note"]
         mark = Mark(f"{reading.symbol} {reading.direction}" if isinstance(reading, Call) else "", fields["minute"])
-        for message_id in _candidates(fields["message_id"], lambda: _fingerprint(mark, text, reading)):
+        by_content = partial(_fingerprint, mark, text, reading)
+        for message_id in _candidates(fields["message_id"], by_content):
             versions = self._versions(channel, message_id)
             if not versions or _is_same_message(versions, mark, fields):
                 break
@@ -140,7 +142,7 @@ class Importer:
         if "leverage" in fields:
             overrides["leverage"] = str(fields["leverage"])
         if not versions:
-            if isinstance(reading, Call) and self._is_a_copy(fields):
+            if mark.trade and (self._is_a_copy(fields) or self._has_a_former_name(entry, str(mark), by_content)):
                 return _ALREADY_THERE
             return write_post(self._db, effects, post, reading, overrides)
         last = versions[-1]
@@ -167,6 +169,15 @@ class Importer:
         if fields.get("is_forward"):
             return inbox.has_note(self._db, fields["channel"], fields["note"], at - LIVE_SECONDS, at)
         return not fields["message_id"] and inbox.has_note(self._db, fields["channel"], fields["note"], at, at)
+
+    def _has_a_former_name(self, entry: Entry, mark: str, by_content: Callable[[], str]) -> bool:
+        if "former_name" not in entry.fields:
+            return False
+        channel, given = entry.fields["former_name"]
+        for message_id in _candidates(given, by_content):
+            if (row := inbox.row_named(self._db, channel, message_id)) and row.import_mark == mark:
+                return not posts.versions(self._db, channel, message_id)  # format 2 kept no posts
+        return False
 
     def _remember(self, entry: Entry, message_id: str) -> None:
         """So that replies in the same file find it."""

@@ -11,11 +11,15 @@ from signal_veto.importing.columns import field_of
 from signal_veto.importing.records import Record
 
 _HEADER_WITHIN_LINES = 30
+_NO_TABLE = re.compile(r'[\s\[]*(?P<json>\{\s*")|\s*(?P<html><!DOCTYPE html)', re.IGNORECASE)
 
 
 def table_records(path: Path) -> Iterator[Record]:
     with path.open(encoding="utf-8-sig") as file:
         top = list(islice(file, _HEADER_WITHIN_LINES))
+        if found := _NO_TABLE.match("".join(top)):
+            kind = str(found.lastgroup)
+            raise Failure(f"it looks like {kind.upper()}; rename it so that its name ends in .{kind}")
         header_line, delimiter = _find_header(top)
         yield from _rows(chain(top[header_line:], file), header_line, delimiter)
 
@@ -65,8 +69,5 @@ def _find_header(lines: list[str]) -> tuple[int, str]:
         for delimiter in ",;\t|"
     )
     if known < 2:
-        raise Failure(
-            "it has no header row with columns such as symbol, direction, targets, stoploss and time; "
-            "if it is not a table, its name must end in .json, .jsonl or .html"
-        )
+        raise Failure("it has no header row with columns such as symbol, direction, targets, stoploss and time")
     return -line, delimiter

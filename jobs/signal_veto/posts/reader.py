@@ -14,9 +14,10 @@ from signal_veto.posts.levels import Prices, is_near, read_levels, written_out
 from signal_veto.posts.leverage import leverage_figures, top_leverage
 from signal_veto.posts.outline import Outline, outline_of
 from signal_veto.posts.readings import Call, Instruction, Reading, Refusal
-from signal_veto.posts.tokens import cleaned, lines_of, shape_of
+from signal_veto.posts.tokens import TICKS, cleaned, lines_of, shape_of
 
 _IN_THOUSANDS = re.compile("[kKк]")
+_TICKS = re.compile(TICKS)
 
 
 def read(text: str, is_reply: bool = False) -> Reading:
@@ -33,7 +34,8 @@ def read(text: str, is_reply: bool = False) -> Reading:
                 return _call(post, symbols, text)
             except BadSignal as cause:
                 return Refusal(str(cause))
-    return _nearly_a_call(post, text, is_reply) or instruction_in(post.lines, text, is_reply)
+    reading = _nearly_a_call(post, text, is_reply) or instruction_in(post.lines, text, is_reply)
+    return reading or (None if is_reply else _ticked_without_a_stop(post, text))
 
 
 def leverage_of(text: str) -> float | None:
@@ -66,6 +68,14 @@ def _nearly_a_call(post: Outline, text: str, is_reply: bool) -> Refusal | None:
     if not (doubt or is_listed) or post.ticked or len(symbols_of(post.coins, text)) != 1:
         return None
     return _refusal(doubt, text) if doubt else Refusal("it states neither a direction nor an entry")
+
+
+def _ticked_without_a_stop(post: Outline, text: str) -> Call | None:
+    """A notice has no stop either, so only a post that would be a new call but for its ticks may be the original."""
+    if not (post.targets and post.states_an_entry and _TICKS.search(text)):
+        return None
+    call = read(_TICKS.sub(" ", text))
+    return call._replace(ticked=True) if isinstance(call, Call) and not call.ticked else None
 
 
 def _refusal(doubt: Doubt, text: str) -> Refusal:

@@ -8,6 +8,7 @@ from signal_veto.posts.kinds import LEVELS, SIDES, Kind, Line, Token
 from signal_veto.posts.numbering import SIGNS, mark_list_numbers
 from signal_veto.posts.vocabulary import LETTER, UNSPACED, phrase_at
 
+TICKS = "[✅✔☑]"
 _ALNUM = rf"[^\W_{UNSPACED}]"
 _QUOTE = r"(?:\ ?/\ ?(?:usd[tc]?|busd|fdusd|btc|eth)|[-_](?:usd[tc]?|btc)|usd[tc]|(?<=[a-z]{3})usd)"
 # Each group is named for its Kind. It sees a line's shape, so 1 is any digit.
@@ -29,7 +30,7 @@ _FORM = re.compile(
     | (?P<WORD>\#?{LETTER}(?:{LETTER}|'(?={LETTER})|1++(?![.,]1)|_(?={_ALNUM}))*+ | [{UNSPACED}])
     | (?P<STOP>(?<![^\ -])[🛑⛔❌](?=\W{{0,5}}1)(?<!...))
     | (?P<COLON>[:=]) | (?P<DASH>-) | (?P<COMMA>[,;|]) | (?P<PERIOD>[.!。]) | (?P<QUESTION>\?)
-    | (?P<BRACKET>\() | (?P<END_BRACKET>\)) | (?P<STRIKE>~~) | (?P<TICK>[✅✔☑]) | (?P<CUE>🎯) | (?P<AND>&)
+    | (?P<BRACKET>\() | (?P<END_BRACKET>\)) | (?P<STRIKE>~~) | (?P<TICK>{TICKS}) | (?P<CUE>🎯) | (?P<AND>&)
     )""",
     re.VERBOSE | re.IGNORECASE,
 )

@@ -46,12 +46,14 @@ def same_levels(call: Call, other: Reading) -> bool:
 
 
 def repeats(call: Call, signal: KnownSignal) -> bool:
-    """Whether it is that trade again. A repost may leave out the far targets, or show a stop that has been moved."""
+    """Whether it is that trade again. A repost may leave out the far targets, or show a stop that has been moved.
+
+    One without a stop may be a notice of any one target.
+    """
     with suppress(ValueError):
-        first_target = {price for prices in read_targets(signal.targets)[0] for price in prices}
-        return _is_same_trade(call, signal) and any(
-            first_target.intersection(price_readings(target)) for target in call.targets
-        )
+        targets = read_targets(signal.targets)[: 1 if call.stoploss else None]
+        known = {price for readings in targets for prices in readings for price in prices}
+        return _is_same_trade(call, signal) and any(known.intersection(price_readings(each)) for each in call.targets)
     return False
 
 

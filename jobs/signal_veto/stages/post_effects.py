@@ -214,11 +214,14 @@ class PostEffects:
         return self._cancel_in_doubt(post, signals, why) or Effect("other", error=why if signals else None)
 
     def _live_on(self, post: _Post, symbol: str) -> list[KnownSignal]:
-        """The signals on this coin that could be entered at that time, or else those whose trade could be open."""
-        unclosed = [signal for signal in self._signals_on(post, symbol) if not signal.is_closed]
-        uncancelled = [signal for signal in unclosed if not signal.is_cancelled]
+        """The signals on this coin that could be entered at that time, or else those whose trade could be open.
+
+        What was said later does not count, or a post that is read again would find another signal.
+        """
+        unclosed = [signal for signal in self._signals_on(post, symbol) if signal.closed_at >= post.at]
+        uncancelled = [signal for signal in unclosed if signal.cancelled_at > post.at]
         fresh = [signal for signal in unclosed if post.at < signal.published_at + self._fresh_seconds]
-        return [signal for signal in fresh if not signal.is_cancelled] or fresh or uncancelled or unclosed
+        return [signal for signal in fresh if signal in uncancelled] or fresh or uncancelled or unclosed
 
     def _signals_on(self, post: _Post, symbol: str) -> list[KnownSignal]:
         coin = min(coins_of(symbol), key=len)

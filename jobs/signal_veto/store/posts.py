@@ -59,22 +59,23 @@ class KnownSignal(NamedTuple):
     note: str
     published_at: float
     is_blocked: bool
-    is_cancelled: bool
-    is_closed: bool
+    cancelled_at: float  # infinite if it never was, as is the next
+    closed_at: float
     is_refused: bool
     was_judged: bool
 
 
 _STORED = """SELECT id, channel, message_id, CAST(coalesce(text, '') AS TEXT), nullif(trim(published_at), ''), reply_to,
                     deleted, lower(trim(edited)) IN ('1', 'true'), received_at FROM posts"""
-_SAID = "EXISTS (SELECT 1 FROM follow_ups WHERE follow_ups.signal_id = signals.signal_id"
+_SAID = "FROM follow_ups WHERE follow_ups.signal_id = signals.signal_id"
 _KNOWN = f"""
     SELECT signals.signal_id, inbox.id, trim(printf('%s', inbox.symbol)), trim(printf('%s', inbox.direction)),
            printf('%s', inbox.targets), printf('%s', inbox.stoploss), printf('%s', inbox.note),
            coalesce(inbox.queue_time, 0),
-           {_SAID}) OR EXISTS (
+           EXISTS (SELECT 1 {_SAID}) OR EXISTS (
                SELECT 1 FROM history WHERE history.id = signals.id AND withdrawn_at IS NULL AND blocked IS NOT NULL),
-           {_SAID} AND action = 'cancel'), {_SAID} AND action = 'close'),
+           (SELECT coalesce(min(at), 1e999) {_SAID} AND action = 'cancel'),
+           (SELECT coalesce(min(at), 1e999) {_SAID} AND action = 'close'),
            inbox.status IS 'error', signals.key IS NOT NULL
     FROM signals LEFT JOIN inbox USING (id)"""
 _INSERT = f"INSERT INTO posts ({', '.join(NewPost._fields)}) VALUES ({', '.join('?' * len(NewPost._fields))})"
@@ -142,11 +143,18 @@ def read_later_ones_again(db: Database, post: StoredPost, at: float, until: floa
 
 
 def read_incomplete_again(db: Database, channel: str) -> int:
-    """Have the posts that were refused for want of a default read again, and return how many there are."""
-    return db.execute(
-        "UPDATE posts SET reading = NULL WHERE channel = ? AND reading = 'refused' AND instr(error, ' --default-')",
-        [channel],
-    ).rowcount
+    """Have the posts that were refused for want of a default read again, and return how many there are.
+
+    So are the later posts that came to nothing, since one may name the coin of such a call and close it.
+    """
+    incomplete = "channel = :channel AND reading = 'refused' AND instr(error, ' --default-')"
+    db.execute(
+        f"""UPDATE posts SET reading = NULL
+            WHERE channel = :channel AND reading = 'other' AND signal_id IS NULL AND error IS NULL
+              AND posted_at >= (SELECT min(posted_at) FROM posts WHERE {incomplete})""",
+        {"channel": channel},
+    )
+    return db.execute(f"UPDATE posts SET reading = NULL WHERE {incomplete}", {"channel": channel}).rowcount
 
 
 def versions(db: Database, channel: str, message_id: str | None) -> list[Version]:
