@@ -15,7 +15,6 @@ class Spool:
     def __init__(self) -> None:
         self._db = sqlite3.connect("")
         self._db.execute("CREATE TABLE items (key REAL, item BLOB)")
-        self._db.execute("CREATE INDEX items_key ON items (key)")
         self.count = 0
 
     def extend(self, items: Iterable[tuple[float, Any]]) -> None:

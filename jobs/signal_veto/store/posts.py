@@ -131,15 +131,16 @@ def mark_read(
 
 def read_later_ones_again(db: Database, post: StoredPost, at: float, until: float) -> None:
     """A post has become a signal after later ones were read: its own versions, and any that may name its coin."""
-    db.execute(
-        """UPDATE posts SET reading = NULL WHERE id IN (
-               SELECT id FROM posts WHERE channel = :channel AND message_id = :message_id AND id > :id
-               UNION ALL
-               SELECT id FROM posts INDEXED BY posts_time
-               WHERE channel = :channel AND posted_at BETWEEN :at AND :until AND (posted_at > :at OR id > :id)
-                 AND reading IN ('other', 'cancel', 'close', 'move_stop'))""",
+    later = db.execute(
+        """SELECT id FROM posts WHERE channel = :channel AND message_id = :message_id AND id > :id
+           UNION ALL
+           SELECT id FROM posts INDEXED BY posts_time
+           WHERE channel = :channel AND posted_at BETWEEN :at AND :until AND (posted_at > :at OR id > :id)
+             AND reading IN ('other', 'cancel', 'close', 'move_stop')""",
         {"channel": post.channel, "message_id": post.message_id, "id": post.id, "at": at, "until": until},
-    )
+    ).fetchall()
+    for (post_id,) in later:
+        db.execute("UPDATE posts SET reading = NULL WHERE id = ?", [post_id])
 
 
 def read_incomplete_again(db: Database, channel: str) -> int:
