@@ -25,12 +25,6 @@ class NamedRow(NamedTuple):
     received_at: float
 
 
-def insert(db: Database, rows: Sequence[Mapping[str, object]]) -> int:
-    """Add the rows whose channel and message id are new, and return how many."""
-    with transaction(db):
-        return len([add(db, row) for row in rows if not row_named(db, row["channel"], row["message_id"])])
-
-
 def add(db: Database, row: Mapping[str, object]) -> int:
     """Return the row's id. Call inside a transaction."""
     return db.execute(_INSERT, [*map(row.get, _WRITTEN)]).lastrowid or 0
