@@ -12,7 +12,7 @@ from signal_veto.domain.plan import STOP_MOVES, Plan
 from signal_veto.domain.rules import Thresholds
 from signal_veto.domain.signal import Signal
 from signal_veto.domain.trade import Course, Ending
-from signal_veto.outcomes.book import Book
+from signal_veto.outcomes.closed_trades import ClosedTrades
 from signal_veto.outcomes.document import Lines, Table, Text, channel_command, signed
 from signal_veto.outcomes.evidence import Evidence
 from signal_veto.outcomes.questions import channels, exits, money, thresholds, trades
@@ -41,10 +41,21 @@ def long(day, targets_hit, momentum=0, channel="c", liquidated=False):
 def evidence(signals, scope=None, **own):
     signals = sorted(signals, key=lambda each: each.signal.published_at)
     settings = {each.channel: Channel(each.channel, **own) for each in signals}
-    book = Book.of(signals, PLANS, {name: each.thresholds(HOME) for name, each in settings.items()})
-    changes, overall = Changes(set(), set(), set()), book.where(~book.repeats)
+    closed_trades = ClosedTrades.of(signals, PLANS, {name: each.thresholds(HOME) for name, each in settings.items()})
+    changes, overall = Changes(set(), set(), set()), closed_trades.where(~closed_trades.repeats)
     return Evidence(
-        Scope(scope), PLANS, HOME, settings, [], signals, [], changes, overall, 0, book.by_channel(), len(settings)
+        Scope(scope),
+        PLANS,
+        HOME,
+        settings,
+        [],
+        signals,
+        [],
+        changes,
+        overall,
+        0,
+        closed_trades.by_channel(),
+        len(settings),
     )
 
 
@@ -82,18 +93,21 @@ def test_the_finding(passed, vetoed, finding):
 
 def test_vetoes_at_random_are_seldom_said_to_help():
     dice = np.random.default_rng(0)
-    book = evidence([long(day / 2, dice.choice([0, 0, 3])) for day in range(400)]).overall
+    closed_trades = evidence([long(day / 2, dice.choice([0, 0, 3])) for day in range(400)]).overall
     findings = []
     for _ in range(400):
-        book.followed = dice.random(400) < 0.7
-        findings.append(money.finding(book))
+        closed_trades.followed = dice.random(400) < 0.7
+        findings.append(money.finding(closed_trades))
     assert sum(each.startswith("The vetoes helped") for each in findings) <= 20
     assert sum(each.startswith("Not proven") for each in findings) >= 370
 
 
 def test_a_repeated_signal_counts_once_overall_and_for_each_channel():
     found = evidence([long(0, 3, channel="a"), long(0.1, 3, channel="b"), long(0.2, 3, channel="c")])
-    assert (list(found.overall.channel), [len(book) for book in found.by_channel.values()]) == (["a", "c"], [1, 1, 1])
+    assert (list(found.overall.channel), [len(closed_trades) for closed_trades in found.by_channel.values()]) == (
+        ["a", "c"],
+        [1, 1, 1],
+    )
 
 
 def test_the_scorecard():

@@ -42,7 +42,7 @@ class Course:
         return bool(self.missed) or len(self.endings) == len(STOP_MOVES)
 
 
-class Trade(NamedTuple):
+class TradeResult(NamedTuple):
     outcome: str
     entry_minute: int | None = None
     entry_price: float | None = None
@@ -57,22 +57,22 @@ def liquidation_price(signal: Signal, entry: float) -> float:
     return entry - signal.side * entry / (signal.leverage or 1)
 
 
-def settle(course: Course, signal: Signal, plan: Plan) -> Trade:
+def settle(course: Course, signal: Signal, plan: Plan) -> TradeResult:
     entry = course.entry_price
     if entry is None:
-        return Trade("missed" if course.missed else "open")
+        return TradeResult("missed" if course.missed else "open")
     shares, ending = plan.shares_of(len(signal.targets)), course.endings.get(plan.move_stop)
     hit = min(len(shares), ending.targets_hit if ending else len(course.target_minutes))
     if hit == len(shares):
         ending = Ending("target", course.target_minutes[hit - 1], signal.targets[hit - 1], hit)
     if not ending:
         liquidated = course.liquidation_minute is not None
-        return Trade("open", course.entry_minute, entry, liquidated=liquidated, targets_hit=hit)
+        return TradeResult("open", course.entry_minute, entry, liquidated=liquidated, targets_hit=hit)
     price = ending.price
     for share, target in zip(shares[:hit], signal.targets, strict=False):
         price += share * (target - ending.price)
     result, liquidated = plan.result_pct(signal.side, entry, price), _is_liquidated(course, signal, entry, ending)
-    return Trade(ending.outcome, course.entry_minute, entry, ending.minute, price, result, liquidated, hit)
+    return TradeResult(ending.outcome, course.entry_minute, entry, ending.minute, price, result, liquidated, hit)
 
 
 def _is_liquidated(course: Course, signal: Signal, entry: float, ending: Ending) -> bool:

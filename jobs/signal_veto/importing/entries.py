@@ -14,7 +14,7 @@ from signal_veto.importing.columns import fields_of, unknown_columns
 from signal_veto.importing.conventions import Conventions
 from signal_veto.importing.dates import in_zone, joined, read_date, read_zone
 from signal_veto.importing.identity import message_id_of
-from signal_veto.importing.records import Chat, Record
+from signal_veto.importing.records import Chat, FileRecord
 from signal_veto.importing.scratch import Spool
 from signal_veto.store import channels
 from signal_veto.store.database import Database, transaction
@@ -33,14 +33,14 @@ class Options(NamedTuple):
 
 
 @dataclass(eq=False)
-class File:
+class ImportedFile:
     name: str
     conventions: Conventions
     unknown_columns: list[str]
 
 
 class Entry(NamedTuple):
-    file: File
+    file: ImportedFile
     place: str
     fields: dict[str, Any]
 
@@ -54,7 +54,7 @@ class Entries:
 
     def __init__(self, db: Database, options: Options) -> None:
         self._db, self._options = db, options
-        self._files: list[File] = []
+        self._files: list[ImportedFile] = []
         self._names: dict[object, str] = {}
         self._spool = Spool()
         self.fresh_since = time.time() - options.fresh_minutes * 60
@@ -68,9 +68,9 @@ class Entries:
     def close(self) -> None:
         self._spool.close()
 
-    def add_file(self, name: str, records: Iterable[Record]) -> File:
+    def add_file(self, name: str, records: Iterable[FileRecord]) -> ImportedFile:
         """Nothing of a file is taken unless all of it can be read, since a doubtful date may hang on its last line."""
-        file = File(name, Conventions(self._options.date_order), [])
+        file = ImportedFile(name, Conventions(self._options.date_order), [])
         chats: dict[Chat | None, int] = {}
         with closing(Spool()) as unsettled:
             unsettled.extend(
@@ -85,7 +85,7 @@ class Entries:
             )
         return file
 
-    def _settle(self, fields: dict[str, Any], chat: Chat | None, file: File) -> float:
+    def _settle(self, fields: dict[str, Any], chat: Chat | None, file: ImportedFile) -> float:
         """Fill in what only the whole file can tell, and return the entry's place in the order."""
         self._set_name(fields, chat)
         reply_to = message_id_of(fields.get("reply_to"))
@@ -153,7 +153,7 @@ class Entries:
         return written, in_zone(written, zone) if zone and not written.tzinfo else written
 
 
-def _fields(record: Record, file: File, number: int) -> dict[str, Any]:
+def _fields(record: FileRecord, file: ImportedFile, number: int) -> dict[str, Any]:
     if number == 0:
         file.unknown_columns = unknown_columns(record.cells)
     try:

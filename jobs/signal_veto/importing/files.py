@@ -7,13 +7,13 @@ from pathlib import Path
 from signal_veto.errors import Failure
 from signal_veto.importing.html_export import html_records, pages_in
 from signal_veto.importing.json_files import json_line_records, json_records
-from signal_veto.importing.records import Record
+from signal_veto.importing.records import FileRecord
 from signal_veto.importing.tables import table_records
 
 MAX_FILE_BYTES = 256_000_000
 
 
-def read_records(path: Path, zone: tzinfo | None) -> Iterator[Record]:
+def read_records(path: Path, zone: tzinfo | None) -> Iterator[FileRecord]:
     """Raises Failure, perhaps after some records, if the file as a whole cannot be read."""
     try:
         if not path.is_dir():
@@ -35,7 +35,7 @@ def read_records(path: Path, zone: tzinfo | None) -> Iterator[Record]:
         raise Failure("there is not enough memory to read it; split it") from None
 
 
-def _file_records(path: Path, zone: tzinfo | None) -> Iterator[Record]:
+def _file_records(path: Path, zone: tzinfo | None) -> Iterator[FileRecord]:
     pages = pages_in(path)
     if max(page.stat().st_size for page in pages) > MAX_FILE_BYTES:
         raise Failure(f"it is larger than {MAX_FILE_BYTES // 1_000_000} MB; split it, or export a shorter period")

@@ -9,7 +9,7 @@ from selectolax.lexbor import LexborHTMLParser, LexborNode
 
 from signal_veto.errors import Failure
 from signal_veto.importing.dates import read_date
-from signal_veto.importing.records import Chat, Record
+from signal_veto.importing.records import Chat, FileRecord
 
 _PAGE = re.compile(r"messages(\d*)\.html")
 _LINK = re.compile(r"(?:messages\d*\.html)?#go_to_message(\d+)")
@@ -24,7 +24,7 @@ def pages_in(page: Path) -> list[Path]:
     return [path for _, path in sorted(numbered)]
 
 
-def html_records(pages: Sequence[Path], zone: tzinfo | None) -> Iterator[Record]:
+def html_records(pages: Sequence[Path], zone: tzinfo | None) -> Iterator[FileRecord]:
     chat, sender, last_time = Chat(kind="html"), None, 0.0
     for page in pages:
         document = LexborHTMLParser(page.read_text(encoding="utf-8-sig"))
@@ -49,7 +49,7 @@ def html_records(pages: Sequence[Path], zone: tzinfo | None) -> Iterator[Record]
                 first = message.css_first(".forwarded.body > .from_name .details:last-child")
                 first_posted = first and _time(first.attributes.get("title") or first.text(), zone)
             except ValueError as error:
-                yield Record(place, fault=f"time: {error}")
+                yield FileRecord(place, fault=f"time: {error}")
                 continue
             link = message.css_first(".reply_to a")
             answered = link and _LINK.fullmatch(link.attributes.get("href") or "")
@@ -65,7 +65,7 @@ def html_records(pages: Sequence[Path], zone: tzinfo | None) -> Iterator[Record]
                 "is_forward": bool(message.css_first(".forwarded.body")),
                 "first_posted_at": first_posted and first_posted.timestamp(),
             }
-            yield Record(place, cells.items(), chat=chat, telegram=telegram)
+            yield FileRecord(place, cells.items(), chat=chat, telegram=telegram)
 
 
 def _time(text: str, zone: tzinfo, not_before: float = 0) -> datetime:

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 from signal_veto.domain.prices import price_readings
 from signal_veto.domain.signal import BadSignal
 from signal_veto.domain.times import iso
-from signal_veto.importing.entries import Entries, Entry, File, Options
+from signal_veto.importing.entries import Entries, Entry, ImportedFile, Options
 from signal_veto.importing.identity import Mark, fingerprint, signal_fingerprint
 from signal_veto.importing.rows import InboxValues, signal_row
 from signal_veto.importing.tally import Tally
@@ -40,7 +40,7 @@ class Importer:
     def __init__(self, db: Database, options: Options, on_row: Callable[[Mapping[str, object]], None]) -> None:
         self._db, self._options, self._on_row = db, options, on_row
         self._channels = Channels(db)
-        self._renamed: dict[tuple[File, str, str], str] = {}
+        self._renamed: dict[tuple[ImportedFile, str, str], str] = {}
         self._fresh: list[_Signal | _Post] = []
         self.tally = Tally()
 

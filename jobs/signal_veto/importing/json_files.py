@@ -12,7 +12,7 @@ import ijson  # type: ignore[import-untyped]
 
 from signal_veto.errors import Failure
 from signal_veto.importing.columns import field_of
-from signal_veto.importing.records import Chat, Record
+from signal_veto.importing.records import Chat, FileRecord
 
 _DEEPEST = 30
 _FAULTS = (ijson.JSONError, ValueError, ArithmeticError)  # the last two for a number of thousands of digits
@@ -29,7 +29,7 @@ _NOT_A_NUMBER = re.compile(rb"NaN(?<![^:,\[ ]NaN)(?=\s*[,}\]])")
 _Events = Iterator[tuple[str, Any]]
 
 
-def json_records(path: Path) -> Iterator[Record]:
+def json_records(path: Path) -> Iterator[FileRecord]:
     """A file may hold several values, one after another, as MongoDB's exports do."""
     try:
         with path.open("rb") as file:
@@ -45,7 +45,7 @@ def json_records(path: Path) -> Iterator[Record]:
         raise Failure(_fault(error)) from None
 
 
-def json_line_records(path: Path) -> Iterator[Record]:
+def json_line_records(path: Path) -> Iterator[FileRecord]:
     with path.open("rb") as file:
         for number, line in enumerate(file, 1):
             if line := _mended(line).strip(b", \t\r\n"):
@@ -53,7 +53,7 @@ def json_line_records(path: Path) -> Iterator[Record]:
                     events = iter(list(ijson.basic_parse(io.BytesIO(line))))
                     yield _record(f"line {number}", _value(events, *next(events)))
                 except _FAULTS as error:
-                    yield Record(f"line {number}", fault=_fault(error))
+                    yield FileRecord(f"line {number}", fault=_fault(error))
 
 
 class _Mended:
@@ -124,7 +124,7 @@ def _value(events: _Events, event: str, value: Any, depth: int = 0) -> Any:
     return dict(zip(names, items, strict=True)) if event == "start_map" else items
 
 
-def _document_records(events: _Events, number: int, depth: int = 0) -> Iterator[Record]:
+def _document_records(events: _Events, number: int, depth: int = 0) -> Iterator[FileRecord]:
     """Of an object that has just begun: a chat, a whole account with its chats, one record, or a list in a wrapper."""
     chat, is_export, is_wrapper = Chat(), depth > 0, False
     rest: dict[str, Any] = {}
@@ -164,14 +164,14 @@ def _is_record(item: dict[str, Any]) -> bool:
     return any(field_of(name) in ("symbol", "note", "published_at", "date") for name in item)
 
 
-def _message(number: int, message: Any, chat: Chat) -> Record:
+def _message(number: int, message: Any, chat: Chat) -> FileRecord:
     if not isinstance(message, dict):
         return _record(f"record {number}", message)
     place = f"message {message.get('id', number)}"
     if message.get("type") in ("service", "unsupported"):
         if message["type"] == "service":
             chat.notices.add(str(message.get("id")))
-        return Record(place, [("text", "")], chat=chat)
+        return FileRecord(place, [("text", "")], chat=chat)
     if "reply_to_peer_id" in message:  # it answers a message of another chat
         message.pop("reply_to_message_id", None)
     message.setdefault("text", "")
@@ -180,12 +180,16 @@ def _message(number: int, message: Any, chat: Chat) -> Record:
         "sender_id": message.get("from_id"),
         "is_forward": "forwarded_from" in message,
     }
-    return Record(place, message.items(), chat=chat, telegram=telegram)
+    return FileRecord(place, message.items(), chat=chat, telegram=telegram)
 
 
-def _listed(events: _Events) -> Iterator[Record]:
+def _listed(events: _Events) -> Iterator[FileRecord]:
     return (_record(f"record {number}", _value(events, *item)) for number, item in enumerate(_items(events), 1))
 
 
-def _record(place: str, item: Any) -> Record:
-    return Record(place, item.items()) if isinstance(item, dict) else Record(place, fault="it is not a JSON object")
+def _record(place: str, item: Any) -> FileRecord:
+    return (
+        FileRecord(place, item.items())
+        if isinstance(item, dict)
+        else FileRecord(place, fault="it is not a JSON object")
+    )

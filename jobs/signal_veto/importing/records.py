@@ -25,7 +25,7 @@ class Chat:
         return self.kind.endswith("group") and sender_id != f"channel{self.telegram_id}"
 
 
-class Record(NamedTuple):
+class FileRecord(NamedTuple):
     place: str
     cells: Iterable[tuple[str, Any]] = ()  # column name and value
     fault: str | None = None

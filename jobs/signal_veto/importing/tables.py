@@ -8,13 +8,13 @@ from pathlib import Path
 
 from signal_veto.errors import Failure
 from signal_veto.importing.columns import field_of
-from signal_veto.importing.records import Record
+from signal_veto.importing.records import FileRecord
 
 _HEADER_WITHIN_LINES = 30
 _NO_TABLE = re.compile(r'[\s\[]*(?P<json>\{\s*")|\s*(?P<html><!DOCTYPE html)', re.IGNORECASE)
 
 
-def table_records(path: Path) -> Iterator[Record]:
+def table_records(path: Path) -> Iterator[FileRecord]:
     with path.open(encoding="utf-8-sig") as file:
         top = list(islice(file, _HEADER_WITHIN_LINES))
         if found := _NO_TABLE.match("".join(top)):
@@ -24,7 +24,7 @@ def table_records(path: Path) -> Iterator[Record]:
         yield from _rows(chain(top[header_line:], file), header_line, delimiter)
 
 
-def _rows(lines: Iterable[str], header_line: int, delimiter: str) -> Iterator[Record]:
+def _rows(lines: Iterable[str], header_line: int, delimiter: str) -> Iterator[FileRecord]:
     rows = csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=True)
     header: list[str] = []
     while True:
@@ -34,7 +34,7 @@ def _rows(lines: Iterable[str], header_line: int, delimiter: str) -> Iterator[Re
             row = next(rows, None)
         except csv.Error as error:
             lost = f"lines {first_line} to {header_line + rows.line_num}"
-            yield Record(place, [], f"{lost} cannot be read ({error}); look for a stray quote")
+            yield FileRecord(place, [], f"{lost} cannot be read ({error}); look for a stray quote")
             continue
         if row is None:
             return
@@ -44,15 +44,15 @@ def _rows(lines: Iterable[str], header_line: int, delimiter: str) -> Iterator[Re
             cause = (
                 f"it has {len(row)} cells and the header has {len(header)}; quote any value that holds {delimiter!r}"
             )
-            yield Record(place, [], cause)
+            yield FileRecord(place, [], cause)
         elif header_line + rows.line_num > first_line and _swallows_rows(row, header, delimiter):
-            yield Record(
+            yield FileRecord(
                 place,
                 [],
                 f"a cell runs on over other rows, to line {header_line + rows.line_num}; look for a stray quote",
             )
         elif row != header and any(map(str.strip, row)):
-            yield Record(place, list(zip(header, row, strict=False)))
+            yield FileRecord(place, list(zip(header, row, strict=False)))
 
 
 def _swallows_rows(row: list[str], header: list[str], delimiter: str) -> bool:

@@ -21,10 +21,10 @@ class Day(NamedTuple):
     number: int  # since 1970
 
 
-class File(NamedTuple):
+class ArchiveFile(NamedTuple):
     url: str
     days: list[Day]  # that are wanted from it
-    instead: Sequence["File"] = ()  # if it does not exist
+    instead: Sequence["ArchiveFile"] = ()  # if it does not exist
 
 
 class Fetched(NamedTuple):
@@ -37,26 +37,26 @@ class Archive:
         self._root, self._web = f"{url}/data/{folder}", web
         self._down_until = 0.0
 
-    def plan(self, days: Sequence[Day]) -> deque[File]:
+    def plan(self, days: Sequence[Day]) -> deque[ArchiveFile]:
         """The files for those of the days that the archive should have by now, in the days' order."""
         months = defaultdict(list)
         for day in days:
             if day.number < time.time() // 86400 - 1:
                 months[self._url("monthly", day.symbol, day_stem(*day)[:-3])].append(day)
-        files: deque[File] = deque()
+        files: deque[ArchiveFile] = deque()
         for url, wanted in months.items():
-            daily = [File(self._url("daily", day.symbol, day_stem(*day)), [day]) for day in wanted]
+            daily = [ArchiveFile(self._url("daily", day.symbol, day_stem(*day)), [day]) for day in wanted]
             if len(wanted) >= WHOLE_MONTH_FROM_DAYS:
-                files.append(File(url, wanted, daily))
+                files.append(ArchiveFile(url, wanted, daily))
             else:
-                files.extend(file._replace(instead=[File(url, wanted)]) for file in daily)
+                files.extend(file._replace(instead=[ArchiveFile(url, wanted)]) for file in daily)
         return files
 
-    def fetch(self, files: deque[File], absent: set[str]) -> Iterator[Fetched]:
+    def fetch(self, files: deque[ArchiveFile], absent: set[str]) -> Iterator[Fetched]:
         """Take the files from the front, a wave at a time. The caller may stop between waves."""
         asked: set[str] = set()
         while files:
-            wave: list[tuple[File, Callable[[], Reply]]] = []
+            wave: list[tuple[ArchiveFile, Callable[[], Reply]]] = []
             while files and len(wave) < MAX_PARALLEL:
                 file = files.popleft()
                 if file.url in absent:
@@ -74,7 +74,7 @@ class Archive:
             if wave:
                 yield fetched
 
-    def _read(self, file: File, wait_for_reply: Callable[[], Reply], absent: list[str]) -> Candles:
+    def _read(self, file: ArchiveFile, wait_for_reply: Callable[[], Reply], absent: list[str]) -> Candles:
         try:
             reply = wait_for_reply()
             if reply.status == 200:

@@ -29,7 +29,7 @@ class Bar(NamedTuple):
     interval: Interval | None = None
 
 
-class Row(NamedTuple):
+class TableRow(NamedTuple):
     cells: tuple[str, ...]
     bar: Bar | None = None
     is_marked: bool = False
@@ -38,7 +38,7 @@ class Row(NamedTuple):
 @dataclass
 class Table:
     header: tuple[str, ...]
-    rows: list[Row]
+    rows: list[TableRow]
     labels: int = 1  # how many columns hold words; the rest hold numbers
     bar_after: int | None = None  # a column's index. Only the page has bars.
     break_at: int | None = None  # in a terminal, the columns from here on make a second table

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from signal_veto.domain.plan import Plan
 from signal_veto.domain.rules import Thresholds
 from signal_veto.market.source import Source
-from signal_veto.outcomes.book import Book
+from signal_veto.outcomes.closed_trades import ClosedTrades
 from signal_veto.outcomes.statistics import MIN_TRADES
 from signal_veto.store import coverage
 from signal_veto.store.channels import Channels
@@ -25,9 +25,9 @@ class Evidence:
     signals: list[Scored]  # oldest first
     undecided: list[Undecided]
     changes: Changes
-    overall: Book  # without the signals that repeat another, since a bot trades those once
+    overall: ClosedTrades  # without the signals that repeat another, since a bot trades those once
     repeats: int
-    by_channel: dict[str, Book]  # with them, and for every channel, even one that has no trade
+    by_channel: dict[str, ClosedTrades]  # with them, and for every channel, even one that has no trade
     compared: int  # channels in the whole home, so that picking out the luckiest one does not change its verdict
 
     @classmethod
@@ -37,7 +37,7 @@ class Evidence:
         signals, undecided, channels = coverage.scored(db, scope), coverage.undecided(db, scope), Channels(db)
         names = sorted({each.channel for each in signals} | {each.channel for each in undecided})
         plans = plan.alternatives()
-        book = Book.of(signals, plans, {name: channels[name].thresholds(thresholds) for name in names})
+        closed_trades = ClosedTrades.of(signals, plans, {name: channels[name].thresholds(thresholds) for name in names})
         return cls(
             scope=scope,
             plans=plans,
@@ -47,8 +47,8 @@ class Evidence:
             signals=signals,
             undecided=undecided,
             changes=coverage.changes(db),
-            overall=book.where(~book.repeats),
-            repeats=int(book.repeats.sum()),
-            by_channel=dict.fromkeys(names, Book.of([], plans, {})) | book.by_channel(),
+            overall=closed_trades.where(~closed_trades.repeats),
+            repeats=int(closed_trades.repeats.sum()),
+            by_channel=dict.fromkeys(names, ClosedTrades.of([], plans, {})) | closed_trades.by_channel(),
             compared=max(1, coverage.channels_with_trades(db, at_least=MIN_TRADES)),
         )

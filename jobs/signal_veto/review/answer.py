@@ -14,7 +14,7 @@ _FENCE = re.compile(r"```(?:json)?(.*)```", re.DOTALL | re.IGNORECASE)
 _MAX_LENGTHS = {"reasoning": 900, "description": 600}
 
 
-class Answer(BaseModel):
+class ModelAnswer(BaseModel):
     """The model writes the fields in this order, so it reasons before it decides."""
 
     reasoning: Annotated[str, StringConstraints(strip_whitespace=True, min_length=80)]
@@ -26,20 +26,20 @@ class Answer(BaseModel):
 
 def answer_schema() -> dict[str, Any]:
     """For Ollama's `format`. It sets no pattern: a model that is denied a word leaves a hole in its sentence."""
-    schema = Answer.model_json_schema()
+    schema = ModelAnswer.model_json_schema()
     del schema["description"]
     for name, length in _MAX_LENGTHS.items():
         schema["properties"][name]["maxLength"] = length
     return schema
 
 
-def read_answer(reply: str) -> tuple[Answer | None, list[str]]:
+def read_answer(reply: str) -> tuple[ModelAnswer | None, list[str]]:
     """The answer, if the reply has the shape of one, and what is wrong with that shape."""
     text = reply.strip()
     if not text:
         return None, ["the reply was empty"]
     try:
-        answer = Answer.model_validate_json(fenced[1] if (fenced := _FENCE.fullmatch(text)) else text)
+        answer = ModelAnswer.model_validate_json(fenced[1] if (fenced := _FENCE.fullmatch(text)) else text)
     except ValidationError as error:
         faults = [f"{found['loc'][0]}: {found['msg']}" for found in error.errors() if found["loc"]]
         return None, faults or ["the reply was not one JSON object"]

@@ -7,7 +7,7 @@ from typing import Any
 
 from signal_veto.domain.audit import Audit, Opinion
 from signal_veto.domain.rules import Action
-from signal_veto.review.answer import Answer, answer_schema
+from signal_veto.review.answer import ModelAnswer, answer_schema
 from signal_veto.review.conversation import Message, correction
 from signal_veto.review.facts import Facts
 from signal_veto.review.model import Model
@@ -19,7 +19,7 @@ _TEMPERATURES = (0.0, 0.2, 0.4)
 
 @dataclass
 class Review:
-    accepted: Answer | None = None
+    accepted: ModelAnswer | None = None
     first_action: Action | None = None  # what the model said before it was told the action
     attempts: list[dict[str, Any]] = field(default_factory=list)
 

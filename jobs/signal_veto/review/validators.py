@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from signal_veto.domain.judging import WHOLE_WINDOW
 from signal_veto.domain.text import clip, printable
-from signal_veto.review.answer import Answer, read_answer
+from signal_veto.review.answer import ModelAnswer, read_answer
 from signal_veto.review.facts import MINUTES_SHOWN, STATES, Facts
 from signal_veto.review.figures import false_figures, states
 
@@ -36,7 +36,7 @@ _HOLE = re.compile(
 )
 
 
-def check_reply(reply: str, facts: Facts) -> tuple[Answer | None, list[str]]:
+def check_reply(reply: str, facts: Facts) -> tuple[ModelAnswer | None, list[str]]:
     """The answer, if the reply has the shape of one, and everything that is wrong with it."""
     answer, faults = read_answer(reply)
     if answer and not faults:
@@ -46,7 +46,7 @@ def check_reply(reply: str, facts: Facts) -> tuple[Answer | None, list[str]]:
     return answer, faults
 
 
-def _field_faults(answer: Answer, facts: Facts) -> Iterator[str]:
+def _field_faults(answer: ModelAnswer, facts: Facts) -> Iterator[str]:
     for action in {answer.action, *map(str.lower, _ADVICE.findall(answer.description))} - {facts.deciding.action}:
         yield f"the action {action} breaks the rules"
     if answer.confidence != facts.confidence:
@@ -58,7 +58,7 @@ def _field_faults(answer: Answer, facts: Facts) -> Iterator[str]:
         yield "the description ends in mid-sentence"
 
 
-def _text_faults(text: str, answer: Answer, facts: Facts) -> Iterator[str]:
+def _text_faults(text: str, answer: ModelAnswer, facts: Facts) -> Iterator[str]:
     check = facts.deciding
     if not states(text, check):
         yield f"does not state {check.metric}={check.shown}%"
@@ -74,7 +74,7 @@ def _text_faults(text: str, answer: Answer, facts: Facts) -> Iterator[str]:
         yield "holds control characters"
 
 
-def _false_claims(text: str, answer: Answer, facts: Facts) -> Iterator[str]:
+def _false_claims(text: str, answer: ModelAnswer, facts: Facts) -> Iterator[str]:
     true = [
         facts.symbol,
         *(f"this {facts.direction} on {facts.symbol[:end]}" for end in (None, -3, -4)),  # with or without its quote

@@ -9,7 +9,7 @@ from signal_veto.domain.fast_json import from_json, to_json
 from signal_veto.domain.plan import Plan
 from signal_veto.domain.signal import Signal
 from signal_veto.domain.times import from_iso
-from signal_veto.domain.trade import OUTCOMES, Course, Ending, Trade, settle
+from signal_veto.domain.trade import OUTCOMES, Course, Ending, TradeResult, settle
 from signal_veto.store.database import Database, transaction
 from signal_veto.store.verdicts import signal_of
 
@@ -85,7 +85,7 @@ def _scored(row: Row) -> Scored:
 
 
 def save(db: Database, replayed: Iterable[Scored], plan: Plan) -> None:
-    columns = ("next_minute", *Trade._fields, "plan", "course", "is_over", "obeyed", "stall")
+    columns = ("next_minute", *TradeResult._fields, "plan", "course", "is_over", "obeyed", "stall")
     description = plan.description
     rows = [
         (each.seq, course.next_minute, *settle(course, each.signal, plan), description, to_json(course).decode(),

@@ -4,14 +4,14 @@ from collections import Counter, defaultdict
 from typing import NamedTuple
 
 from signal_veto.domain.text import counted
-from signal_veto.outcomes.book import Book
+from signal_veto.outcomes.closed_trades import ClosedTrades
 from signal_veto.outcomes.document import (
     Bar,
     Block,
     Lines,
-    Row,
     Section,
     Table,
+    TableRow,
     Terms,
     Text,
     channel_command,
@@ -32,8 +32,8 @@ _HEADER = (
 
 class _Card(NamedTuple):
     name: str
-    every: Book
-    passed: Book
+    every: ClosedTrades
+    passed: ClosedTrades
     interval: Interval | None
 
     @property
@@ -47,8 +47,8 @@ class _Card(NamedTuple):
 
 def answer(evidence: Evidence) -> Section:
     cards = [
-        _Card(name, book, passed := book.passed, passed.interval(passed.result, evidence.compared))
-        for name, book in evidence.by_channel.items()
+        _Card(name, closed_trades, passed := closed_trades.passed, passed.interval(passed.result, evidence.compared))
+        for name, closed_trades in evidence.by_channel.items()
     ]
     cards.sort(key=lambda card: card.rank)
     signal_ids, undecided = defaultdict(set), Counter(each.channel for each in evidence.undecided)
@@ -70,10 +70,10 @@ def answer(evidence: Evidence) -> Section:
     return Section("Which channels should I keep?", blocks)
 
 
-def needed_win_rate(book: Book) -> float:
+def needed_win_rate(closed_trades: ClosedTrades) -> float:
     """The share of wins at which it breaks even. Until there is a win or a loss, the levels say how large one is."""
-    at_stop, at_targets = book.extremes.mean(axis=0)
-    wins, losses = book.result[book.result > 0], book.result[book.result <= 0]
+    at_stop, at_targets = closed_trades.extremes.mean(axis=0)
+    wins, losses = closed_trades.result[closed_trades.result > 0], closed_trades.result[closed_trades.result <= 0]
     win, loss = wins.mean() if len(wins) else at_targets, -(losses.mean() if len(losses) else at_stop)
     return float(loss / (win + loss)) if win > 0 else 1
 
@@ -92,7 +92,7 @@ def _named(names: list[str]) -> str:
     return " and ".join(names) if len(names) <= 2 else f"the {len(names)} channels marked below"
 
 
-def _row(card: _Card, signal_ids: set[int], undecided: int, evidence: Evidence) -> Row:
+def _row(card: _Card, signal_ids: set[int], undecided: int, evidence: Evidence) -> TableRow:
     each = card.passed.figures
     cells = (
         card.name + ("" if evidence.channels[card.name].trade else " (watch-only)"),
@@ -107,12 +107,12 @@ def _row(card: _Card, signal_ids: set[int], undecided: int, evidence: Evidence) 
         f"{each.liquidations:,}",
         *_changed(signal_ids, evidence.changes),
     )
-    return Row(cells, None if each.mean is None or not card.interval else Bar(each.mean, card.interval))
+    return TableRow(cells, None if each.mean is None or not card.interval else Bar(each.mean, card.interval))
 
 
-def _targets_hit(book: Book) -> str:
+def _targets_hit(closed_trades: ClosedTrades) -> str:
     offered, hit = Counter[int](), Counter[int]()
-    for each in book.entries:
+    for each in closed_trades.entries:
         if ending := each.scored.course.endings.get("never"):
             offered.update(range(len(each.scored.signal.targets)))
             hit.update(range(ending.targets_hit))

@@ -5,8 +5,8 @@ from typing import get_args
 import numpy as np
 
 from signal_veto.domain.audit import SureLevel
-from signal_veto.outcomes.book import Book
-from signal_veto.outcomes.document import Block, Row, Section, Table, Terms, Text, rate, signed
+from signal_veto.outcomes.closed_trades import ClosedTrades
+from signal_veto.outcomes.document import Block, Section, Table, TableRow, Terms, Text, rate, signed
 from signal_veto.outcomes.evidence import Evidence
 
 _FIGURES = ("trades", "won", "total", "mean", "profit factor", "Sharpe", "drawdown", "liquidated")
@@ -20,9 +20,9 @@ _TERMS = {
 
 
 def answer(evidence: Evidence) -> Section:
-    book, passed, vetoed = evidence.overall, evidence.overall.passed, evidence.overall.vetoed
+    closed_trades, passed, vetoed = evidence.overall, evidence.overall.passed, evidence.overall.vetoed
     groups = {
-        "every signal": book,
+        "every signal": closed_trades,
         "passed": passed,
         "vetoed SHORTs": vetoed.where(vetoed.short),
         "vetoed LONGs": vetoed.where(~vetoed.short),
@@ -40,12 +40,16 @@ def answer(evidence: Evidence) -> Section:
     return Section("More figures", [*blocks, Terms(_TERMS)])
 
 
-def _table(title: str, groups: dict[str, Book]) -> Table:
-    return Table((title, *_FIGURES), [_row(name, book) for name, book in groups.items() if len(book)], per_line=4)
+def _table(title: str, groups: dict[str, ClosedTrades]) -> Table:
+    return Table(
+        (title, *_FIGURES),
+        [_row(name, closed_trades) for name, closed_trades in groups.items() if len(closed_trades)],
+        per_line=4,
+    )
 
 
-def _row(name: str, book: Book) -> Row:
-    each = book.figures
+def _row(name: str, closed_trades: ClosedTrades) -> TableRow:
+    each = closed_trades.figures
     cells = (
         name,
         f"{each.trades:,}",
@@ -57,4 +61,4 @@ def _row(name: str, book: Book) -> Row:
         f"{each.drawdown:,.1f}",
         f"{each.liquidations:,}",
     )
-    return Row(cells)
+    return TableRow(cells)

@@ -6,8 +6,20 @@ import numpy as np
 
 from signal_veto.domain.plan import Plan
 from signal_veto.domain.text import counted
-from signal_veto.outcomes.book import Book
-from signal_veto.outcomes.document import Bar, Block, Folded, Lines, Row, Section, Table, Terms, Text, day_of, signed
+from signal_veto.outcomes.closed_trades import ClosedTrades
+from signal_veto.outcomes.document import (
+    Bar,
+    Block,
+    Folded,
+    Lines,
+    Section,
+    Table,
+    TableRow,
+    Terms,
+    Text,
+    day_of,
+    signed,
+)
 from signal_veto.outcomes.evidence import Evidence
 from signal_veto.outcomes.statistics import MIN_TRADES
 
@@ -28,24 +40,24 @@ _CHANNEL_TERMS = {
 class Trial(NamedTuple):
     """The plan that did best on earlier trades, measured on later ones."""
 
-    earlier: Book
-    later: Book
+    earlier: ClosedTrades
+    later: ClosedTrades
     best: int  # among the plans, of which the user's is the first
     advice: str
 
 
 def answer(evidence: Evidence) -> Section:
     plans, is_one = evidence.plans, len(evidence.by_channel) == 1
-    book = _comparable(evidence.overall)
-    trial = try_plans(book, evidence.compared if is_one else 1)
-    blocks = [*_advice(trial, plans), *_side_by_side(book, trial, plans), Terms(_TERMS)]
+    closed_trades = _comparable(evidence.overall)
+    trial = try_plans(closed_trades, evidence.compared if is_one else 1)
+    blocks = [*_advice(trial, plans), *_side_by_side(closed_trades, trial, plans), Terms(_TERMS)]
     if is_one:
         return Section("Which exits suit this channel?", blocks)
     return Section("Which exits suit these channels?", [*blocks, *_by_channel(evidence)])
 
 
-def try_plans(book: Book, compared: int) -> Trial | None:
-    if not (parts := book.split(book.closed_under_all)):
+def try_plans(closed_trades: ClosedTrades, compared: int) -> Trial | None:
+    if not (parts := closed_trades.split(closed_trades.closed_under_all)):
         return None
     earlier, later = parts
     best = int(earlier.results.mean(axis=0).round(9).argmax())  # the user's wins a tie
@@ -55,8 +67,8 @@ def try_plans(book: Book, compared: int) -> Trial | None:
     return Trial(earlier, later, best, advice)
 
 
-def _comparable(book: Book) -> Book:
-    return book.where(book.followed & np.isfinite(book.closed_under_all))
+def _comparable(closed_trades: ClosedTrades) -> ClosedTrades:
+    return closed_trades.where(closed_trades.followed & np.isfinite(closed_trades.closed_under_all))
 
 
 def _advice(trial: Trial | None, plans: list[Plan]) -> list[Block]:
@@ -75,16 +87,16 @@ def _advice(trial: Trial | None, plans: list[Plan]) -> list[Block]:
     return [Text(said, "answer"), Text("These lines in .env set that plan, for every channel:"), Lines(plan.env_lines)]
 
 
-def _side_by_side(book: Book, trial: Trial | None, plans: list[Plan]) -> list[Block]:
-    if not len(book):
+def _side_by_side(closed_trades: ClosedTrades, trial: Trial | None, plans: list[Plan]) -> list[Block]:
+    if not len(closed_trades):
         return []
-    parts = {"earlier": trial.earlier, "later": trial.later} if trial else {"mean": book}
+    parts = {"earlier": trial.earlier, "later": trial.later} if trial else {"mean": closed_trades}
     means = np.array([part.results.mean(axis=0) for part in parts.values()]).T.tolist()
     rows = []
     for index, plan in enumerate(plans):
         marks = [mark for mark, chosen in (("yours", 0), ("best earlier", trial and trial.best)) if index == chosen]
         name = f"{plan.name} ({', '.join(marks)})" if marks else plan.name
-        rows.append(Row((name, *map(signed, means[index])), Bar(means[index][-1]), bool(marks)))
+        rows.append(TableRow((name, *map(signed, means[index])), Bar(means[index][-1]), bool(marks)))
     note = "The figures are points per trade, on the trades that passed the vetoes and have ended under every plan."
     if trial:
         note += (
@@ -98,13 +110,13 @@ def _by_channel(evidence: Evidence) -> list[Block]:
     plans, rows = evidence.plans, []
     tables: list[Block] = []
     for name, every in evidence.by_channel.items():
-        book = _comparable(every)
-        if trial := try_plans(book, evidence.compared):
+        closed_trades = _comparable(every)
+        if trial := try_plans(closed_trades, evidence.compared):
             means = trial.later.results.mean(axis=0)
             best = plans[trial.best].name if trial.best else "your plan"
-            rows.append(Row((name, best, trial.advice, signed(means[trial.best]), signed(means[0]))))
-        if len(book):
-            tables.append(Folded(name, [*_advice(trial, plans), *_side_by_side(book, trial, plans)]))
+            rows.append(TableRow((name, best, trial.advice, signed(means[trial.best]), signed(means[0]))))
+        if len(closed_trades):
+            tables.append(Folded(name, [*_advice(trial, plans), *_side_by_side(closed_trades, trial, plans)]))
     blocks: list[Block] = [Text("Channel by channel", "subheading")]
     if rows:
         blocks.append(Table(("channel", "best earlier", "advice", "later", "yours, later"), rows, labels=3, per_line=3))

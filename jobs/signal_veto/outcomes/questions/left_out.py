@@ -8,7 +8,7 @@ from signal_veto.domain.trade import WHY_MISSED
 from signal_veto.market.files import day_stem
 from signal_veto.market.source import Span, find_source
 from signal_veto.market.windows import window_span
-from signal_veto.outcomes.document import Block, Folded, Lines, Row, Section, Table, Terms, Text
+from signal_veto.outcomes.document import Block, Folded, Lines, Section, Table, TableRow, Terms, Text
 from signal_veto.outcomes.evidence import Evidence
 
 _KINDS = ("closed", "refused", "waiting", "missed", "open")
@@ -34,18 +34,18 @@ def answer(evidence: Evidence) -> Section:
 
 
 def _count(evidence: Evidence) -> dict[str, Counter[str]]:
-    counts = {name: Counter(closed=len(book)) for name, book in evidence.by_channel.items()}
+    counts = {name: Counter(closed=len(closed_trades)) for name, closed_trades in evidence.by_channel.items()}
     for undecided in evidence.undecided:
         counts[undecided.channel]["refused" if undecided.is_refused else "waiting"] += 1
-    closed = {each.scored.seq for book in evidence.by_channel.values() for each in book.entries}
+    closed = {each.scored.seq for closed_trades in evidence.by_channel.values() for each in closed_trades.entries}
     for each in evidence.signals:
         if each.seq not in closed:
             counts[each.channel]["waiting" if not each.course else "missed" if each.course.missed else "open"] += 1
     return counts
 
 
-def _row(name: str, counts: Counter[str]) -> Row:
-    return Row((name, f"{counts.total():,}", *(f"{counts[kind]:,}" for kind in _KINDS)))
+def _row(name: str, counts: Counter[str]) -> TableRow:
+    return TableRow((name, f"{counts.total():,}", *(f"{counts[kind]:,}" for kind in _KINDS)))
 
 
 def _summary(total: Counter[str]) -> str:

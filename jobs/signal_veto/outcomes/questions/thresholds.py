@@ -6,8 +6,8 @@ import numpy as np
 
 from signal_veto.domain.candles import Array
 from signal_veto.domain.text import counted, plain
-from signal_veto.outcomes.book import Book
-from signal_veto.outcomes.document import Bar, Block, Lines, Row, Section, Table, Text, channel_command, signed
+from signal_veto.outcomes.closed_trades import ClosedTrades
+from signal_veto.outcomes.document import Bar, Block, Lines, Section, Table, TableRow, Text, channel_command, signed
 from signal_veto.outcomes.evidence import Evidence
 from signal_veto.outcomes.statistics import MIN_TRADES
 
@@ -44,7 +44,7 @@ RULES = (
 class Trial(NamedTuple):
     """The threshold that did best on earlier trades, measured on later ones."""
 
-    later: Book
+    later: ClosedTrades
     best: float
     is_proven: bool
 
@@ -58,9 +58,9 @@ def answer(evidence: Evidence) -> Section:
     return Section("Should I change a threshold?", [*blocks, Text(method, "note")])
 
 
-def try_thresholds(rule: Rule, book: Book, current: float, compared: int) -> Trial | None:
-    """`book` holds the rule's own direction only."""
-    if not (parts := book.split(book.closed)):
+def try_thresholds(rule: Rule, closed_trades: ClosedTrades, current: float, compared: int) -> Trial | None:
+    """`closed_trades` holds the rule's own direction only."""
+    if not (parts := closed_trades.split(closed_trades.closed)):
         return None
     earlier, later = parts
     grid = np.quantile(earlier.metric, np.arange(1, 11) / 20).round(rule.decimals).clip(max=100) + 0.0  # never -0
@@ -73,11 +73,11 @@ def try_thresholds(rule: Rule, book: Book, current: float, compared: int) -> Tri
     return Trial(later, best, bool(interval and interval.sign == sign))
 
 
-def _gains(book: Book, threshold: float) -> Array:
+def _gains(closed_trades: ClosedTrades, threshold: float) -> Array:
     """What the threshold would add to each trade's result. Where trades lose anyway, dropping any would save that."""
-    passes, usual_loss = book.metric >= threshold, min(0, book.result.mean())
-    added, dropped = passes & ~book.followed, ~passes & book.followed
-    return np.asarray(added * book.result + dropped * (usual_loss - book.result))
+    passes, usual_loss = closed_trades.metric >= threshold, min(0, closed_trades.result.mean())
+    added, dropped = passes & ~closed_trades.followed, ~passes & closed_trades.followed
+    return np.asarray(added * closed_trades.result + dropped * (usual_loss - closed_trades.result))
 
 
 def _on_rule(rule: Rule, evidence: Evidence) -> list[Block]:
@@ -86,10 +86,14 @@ def _on_rule(rule: Rule, evidence: Evidence) -> list[Block]:
         return float(getattr(own, rule.setting))
 
     channel = evidence.scope.channel
-    book = evidence.overall.where(evidence.overall.short == rule.is_for_shorts)
+    closed_trades = evidence.overall.where(evidence.overall.short == rule.is_for_shorts)
     # The home's threshold has no say in a channel that has its own.
     own = [name for name in evidence.by_channel if getattr(evidence.channels[name], rule.setting) is not None]
-    governed = book if channel else book.where(np.array([name not in own for name in book.channel], dtype=bool))
+    governed = (
+        closed_trades
+        if channel
+        else closed_trades.where(np.array([name not in own for name in closed_trades.channel], dtype=bool))
+    )
     current = threshold_of(channel)
     trial = try_thresholds(rule, governed, current, evidence.compared if channel else 1)
     blocks: list[Block] = [
@@ -114,7 +118,7 @@ def _on_rule(rule: Rule, evidence: Evidence) -> list[Block]:
             ]
         else:
             blocks.append(Text("No single channel is shown to need another threshold."))
-    return [*blocks, *_bands(rule, book)]
+    return [*blocks, *_bands(rule, closed_trades)]
 
 
 def _advice(rule: Rule, trial: Trial | None, current: float) -> str:
@@ -134,14 +138,14 @@ def _advice(rule: Rule, trial: Trial | None, current: float) -> str:
     return f"{keep} {found}{', which could be luck' if theirs.result.sum() > yours.result.sum() else ''}."
 
 
-def _bands(rule: Rule, book: Book) -> list[Block]:
+def _bands(rule: Rule, closed_trades: ClosedTrades) -> list[Block]:
     """The vetoed trades and those that passed, each cut into bands of their metric."""
     rows = []
-    for verdict, group, count in (("vetoed", book.vetoed, 2), ("passed", book.passed, 3)):
+    for verdict, group, count in (("vetoed", closed_trades.vetoed, 2), ("passed", closed_trades.passed, 3)):
         for indexes in np.array_split(group.metric.argsort(), count if len(group) >= 10 * count else 1):
             if len(band := group.where(indexes)):
                 edges = " to ".join(f"{edge:z.{rule.decimals}f}" for edge in band.metric[[0, -1]])
                 mean = float(band.result.mean())
-                rows.append(Row((verdict, f"{edges}%", f"{len(band):,}", signed(mean)), Bar(mean)))
+                rows.append(TableRow((verdict, f"{edges}%", f"{len(band):,}", signed(mean)), Bar(mean)))
     side, metric = ("SHORTs", "range") if rule.is_for_shorts else ("LONGs", "momentum")
     return [Table((side, metric, "trades", "mean"), rows, labels=2, bar_after=3)] if rows else []

@@ -10,22 +10,22 @@ import numpy as np
 from signal_veto.domain.candles import Array
 from signal_veto.domain.plan import Plan
 from signal_veto.domain.rules import Check, Metrics, Thresholds, checks
-from signal_veto.domain.trade import Trade, settle
+from signal_veto.domain.trade import TradeResult, settle
 from signal_veto.outcomes.statistics import MIN_TRADES, Figures, Interval, figures, mean_interval
 from signal_veto.store.trades import Scored
 
 
 @dataclass(slots=True)
-class Entry:
+class ClosedTrade:
     """One closed trade."""
 
     scored: Scored
-    trades: list[Trade]  # under the user's plan, and then under each alternative
+    trades: list[TradeResult]  # under the user's plan, and then under each alternative
     check: Check  # by today's thresholds
 
 
 @dataclass
-class Book:
+class ClosedTrades:
     entries: Array
     channel: Array
     published: Array  # Unix minutes, as are the two below
@@ -40,15 +40,17 @@ class Book:
     extremes: Array  # its results had it gone straight to the stop, and straight through its targets
 
     @classmethod
-    def of(cls, signals: Sequence[Scored], plans: Sequence[Plan], thresholds: Mapping[str, Thresholds]) -> "Book":
+    def of(
+        cls, signals: Sequence[Scored], plans: Sequence[Plan], thresholds: Mapping[str, Thresholds]
+    ) -> "ClosedTrades":
         """`signals` are oldest first."""
         entries = []
         for each in signals:
             if each.course and (own := settle(each.course, each.signal, plans[0])).pnl_pct is not None:
                 others = [settle(each.course, each.signal, plan) for plan in plans[1:]]
                 check = checks(Metrics(each.metric, each.metric, 0), thresholds[each.channel])[each.signal.direction]
-                entries.append(Entry(each, [own, *others], check))
-        book = cls(
+                entries.append(ClosedTrade(each, [own, *others], check))
+        closed_trades = cls(
             entries=np.array(entries, dtype=object),
             channel=np.array([each.scored.channel for each in entries], dtype=object),
             published=np.array([each.scored.signal.published_at // 60 for each in entries]),
@@ -62,15 +64,15 @@ class Book:
             repeats=np.array(_repeats(entries), dtype=bool),
             extremes=np.array([_extremes(each, plans[0]) for each in entries]).reshape(-1, 2),
         )
-        return book.where(book.closed.argsort(kind="stable"))
+        return closed_trades.where(closed_trades.closed.argsort(kind="stable"))
 
     def __len__(self) -> int:
         return len(self.entries)
 
-    def where(self, chosen: Array) -> "Book":
-        return Book(**{name: column[chosen] for name, column in vars(self).items()})
+    def where(self, chosen: Array) -> "ClosedTrades":
+        return ClosedTrades(**{name: column[chosen] for name, column in vars(self).items()})
 
-    def by_channel(self) -> dict[str, "Book"]:
+    def by_channel(self) -> dict[str, "ClosedTrades"]:
         indexes = defaultdict(list)
         for index, name in enumerate(self.channel):
             indexes[name].append(index)
@@ -81,11 +83,11 @@ class Book:
         return self.results[:, 0]
 
     @property
-    def passed(self) -> "Book":
+    def passed(self) -> "ClosedTrades":
         return self.where(self.followed)
 
     @property
-    def vetoed(self) -> "Book":
+    def vetoed(self) -> "ClosedTrades":
         return self.where(~self.followed)
 
     @property
@@ -98,7 +100,7 @@ class Book:
             return None
         return mean_interval(values, self.published, tuple(self.extremes.mean(axis=0).tolist()), compared)
 
-    def split(self, closed: Array) -> tuple["Book", "Book"] | None:
+    def split(self, closed: Array) -> tuple["ClosedTrades", "ClosedTrades"] | None:
         """The earlier two thirds, to choose on, and the last third, to measure on. None if either is too small."""
         if not len(self):
             return None
@@ -108,7 +110,7 @@ class Book:
         return (earlier, later) if min(len(earlier), len(later)) >= MIN_TRADES else None
 
 
-def _repeats(entries: Sequence[Entry]) -> list[bool]:
+def _repeats(entries: Sequence[ClosedTrade]) -> list[bool]:
     """Imported history has no `duplicate` verdicts, so this finds the signals that would have had one."""
     fresh: dict[tuple[str, str, bool], list[Scored]] = defaultdict(list)
     found = []
@@ -122,7 +124,7 @@ def _repeats(entries: Sequence[Entry]) -> list[bool]:
     return found
 
 
-def _extremes(each: Entry, plan: Plan) -> list[float]:
+def _extremes(each: ClosedTrade, plan: Plan) -> list[float]:
     signal, entry = each.scored.signal, each.trades[0].entry_price or 0
     shares = plan.shares_of(len(signal.targets))
     best = sum(share * target for share, target in zip(shares, signal.targets, strict=False))
