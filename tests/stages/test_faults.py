@@ -76,12 +76,18 @@ def test_a_polite_signal_leaves_nothing_locked(job, exchange, number):
     assert (tick.communicate()[1], tick.returncode, job.statuses()) == (b"", 128 + number, ["pending"])
 
 
-def test_a_row_that_kills_the_job_five_times_alone_becomes_an_error(job, exchange):
+def killed_by_bomb(job):
+    """Only one page of its window kills, since a second could arrive late and kill the next tick too."""
+
     def kill(request):
-        if request.query["symbol"] == "BOMBUSDT":
+        if request.query["symbol"] == "BOMBUSDT" and int(request.query["endTime"]) >= (T - 1) * 60_000:
             job.processes[-1].kill()
 
-    exchange.faults["binance"] = kill
+    return kill
+
+
+def test_a_row_that_kills_the_job_five_times_alone_becomes_an_error(job, exchange):
+    exchange.faults["binance"] = killed_by_bomb(job)
     exchange.list("BOMBUSDT", steady())
     for symbol in ("BTC", "BOMB", "BTC"):
         job.insert(symbol=symbol)
@@ -106,7 +112,8 @@ def test_a_tick_that_hangs_is_ended(job):
 
 
 def test_a_big_orphaned_batch_is_finished_and_its_fatal_row_still_found(job, exchange):
-    exchange.faults["binance"] = lambda request: request.query["symbol"] == "BOMBUSDT" and job.processes[-1].kill()
+    exchange.faults["binance"] = killed_by_bomb(job)
+    exchange.list("BOMBUSDT", steady())
     job.insert_all(LONG | {"symbol": "BOMB" if number == 50 else "BTC", "published_at": PAST} for number in range(100))
     deaths = sum(job.start("tick").wait() == -9 for _ in range(8))
     assert (deaths, job.statuses()) == (7, ["follow"] * 50 + ["error"] + ["follow"] * 49)
