@@ -3,6 +3,7 @@
 import re
 import time
 from datetime import UTC, datetime
+from functools import lru_cache
 from typing import NamedTuple
 
 from signal_veto.domain.text import quoted
@@ -12,6 +13,7 @@ MAX_SECONDS_AHEAD = 5 * 60
 _UNIX = re.compile(r"[0-9]+(\.[0-9]*)?")
 _DATE_ONLY = re.compile(r"\d{4}-?\d\d-?\d\d(Z|[+-]\d\d(:?\d\d)?)?")
 _FRACTION_OF_AN_HOUR = re.compile(r"[Tt ]\d\d(:\d\d)?[.,]")  # the library reads 11.30 as 11:00:00.3
+_UTC_SUFFIX = re.compile(r" ?(UTC|GMT|Z)$")
 _EARLIEST, _LATEST = 1_230_768_000, 32_503_680_000  # the years 2009 and 3000
 
 
@@ -20,6 +22,7 @@ class Moment(NamedTuple):
     has_zone: bool
 
 
+@lru_cache(maxsize=1024)
 def read_time(text: str) -> Moment:
     """ISO 8601, or Unix seconds or milliseconds. A time without a zone is read as UTC."""
     advice = "write ISO 8601 such as 2026-01-13T11:30:03Z, or Unix seconds"
@@ -32,7 +35,7 @@ def read_time(text: str) -> Moment:
         try:
             if _FRACTION_OF_AN_HOUR.search(text):
                 raise ValueError
-            parsed = datetime.fromisoformat(re.sub(r" ?(UTC|GMT|Z)$", "Z", text.upper()))
+            parsed = datetime.fromisoformat(_UTC_SUFFIX.sub("Z", text.upper()))
         except ValueError:
             raise ValueError(f"{quoted(text)} is not a time; {advice}") from None
         moment = Moment(parsed.replace(tzinfo=parsed.tzinfo or UTC).timestamp(), parsed.tzinfo is not None)

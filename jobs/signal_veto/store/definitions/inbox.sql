@@ -1,6 +1,7 @@
 -- What a write to the inbox does. Users' own sqlite3 runs this, and may be as old as 3.30 and lack JSON functions.
 -- A statement's OR IGNORE or OR REPLACE reaches into the triggers that it fires, and OR REPLACE deletes rows without
 -- firing any. So what must outlast a row is kept in `signals`. Users may add columns, so others' are named in full.
+-- Rare cases are subroutines with a WHEN, since most statements cost a temporary table even if they change nothing.
 
 -- Each row's name, in which 4998 and 4998.0 are one, and no two pairs of channel and message id are.
 CREATE VIEW inbox_names AS
@@ -40,23 +41,19 @@ BEGIN
     WHERE id = new.id;
 END;
 
--- A subroutine: finds the signal that a row is, by its id or else by its name, and settles the row's time.
-CREATE VIEW identify (id, channel, message_id, name, published_at, now) AS SELECT 0, 0, 0, 0, 0, 0 WHERE 0;
+-- A subroutine: if a row's id or else its name is known, the row becomes that signal's one row.
+CREATE VIEW rejoin (id, channel, message_id, name) AS SELECT 0, 0, 0, 0 WHERE 0;
 
-CREATE TRIGGER identify_row INSTEAD OF INSERT ON identify
+CREATE TRIGGER rejoin_signal INSTEAD OF INSERT ON rejoin
+WHEN EXISTS (SELECT 1 FROM signal_rows WHERE id = new.id) OR EXISTS (SELECT 1 FROM signals WHERE name = new.name)
 BEGIN
     -- An old id under a new name is a new signal, if the old one lives on in another row.
     DELETE FROM signal_rows WHERE id = new.id AND EXISTS (
         SELECT 1 FROM signals CROSS JOIN inbox ON inbox.id = signals.id
         WHERE signals.signal_id = signal_rows.signal_id AND signals.id <> new.id AND signals.name <> new.name);
 
-    INSERT INTO signals (id, received_at) SELECT new.id, new.now
-    WHERE NOT EXISTS (SELECT 1 FROM signal_rows WHERE id = new.id)
-      AND NOT EXISTS (SELECT 1 FROM signals WHERE name = new.name);
-
-    INSERT INTO signal_rows
-    SELECT new.id, coalesce((SELECT max(signal_id) FROM signals WHERE name = new.name), (SELECT max(signal_id) FROM signals))
-    WHERE NOT EXISTS (SELECT 1 FROM signal_rows WHERE id = new.id);
+    INSERT INTO signal_rows SELECT new.id, signal_id FROM signals
+    WHERE name = new.name AND NOT EXISTS (SELECT 1 FROM signal_rows WHERE id = new.id) ORDER BY signal_id DESC LIMIT 1;
 
     -- A signal has one row, and a row that OR REPLACE removed has no verdict.
     DELETE FROM inbox WHERE id = (
@@ -70,6 +67,28 @@ BEGIN
 
     UPDATE signals SET name = NULL
     WHERE name = new.name AND signal_id <> (SELECT signal_id FROM signal_rows WHERE id = new.id);
+
+    UPDATE history SET channel = new.channel, message_id = new.message_id
+    WHERE id = new.id AND (withdrawn_at IS NULL OR scored) AND (channel, message_id) IS NOT (new.channel, new.message_id);
+END;
+
+-- A subroutine: a row that is no known signal begins one.
+CREATE VIEW begin_signal (id, now) AS SELECT 0, 0 WHERE 0;
+
+CREATE TRIGGER begin_new_signal INSTEAD OF INSERT ON begin_signal
+WHEN NOT EXISTS (SELECT 1 FROM signal_rows WHERE id = new.id)
+BEGIN
+    INSERT INTO signals (id, received_at) VALUES (new.id, new.now);
+    INSERT INTO signal_rows VALUES (new.id, last_insert_rowid());
+END;
+
+-- A subroutine: finds the signal that a row is, and settles the row's name and time.
+CREATE VIEW identify (id, channel, message_id, name, published_at, now) AS SELECT 0, 0, 0, 0, 0, 0 WHERE 0;
+
+CREATE TRIGGER identify_row INSTEAD OF INSERT ON identify
+BEGIN
+    INSERT INTO rejoin VALUES (new.id, new.channel, new.message_id, new.name);
+    INSERT INTO begin_signal VALUES (new.id, new.now);
 
     -- A write that gives no time keeps the signal's: dated now, a stale signal would come back as a fresh one.
     UPDATE signals SET
@@ -93,18 +112,22 @@ BEGIN
                                   strftime('%s', substr(published_at, 1, 19)), received_at) END
         FROM signal_rows CROSS JOIN signals USING (signal_id) WHERE signal_rows.id = new.id)
     WHERE id = new.id;
-
-    UPDATE history SET channel = new.channel, message_id = new.message_id
-    WHERE id = new.id AND (withdrawn_at IS NULL OR scored) AND (channel, message_id) IS NOT (new.channel, new.message_id);
 END;
 
-CREATE TRIGGER inbox_inserted AFTER INSERT ON inbox
+-- A subroutine: of two rows that spell one name differently, one goes.
+CREATE VIEW respell (id) AS SELECT NULL WHERE 0;
+
+CREATE TRIGGER respell_row INSTEAD OF INSERT ON respell WHEN EXISTS (SELECT 1 FROM inbox_respelt WHERE id = new.id)
 BEGIN
     -- Spelt as the other row is, this one replaces it. If it brings nothing new, or under OR IGNORE, this one goes.
     UPDATE OR REPLACE inbox SET message_id = (SELECT message_id FROM inbox_respelt WHERE id = new.id)
     WHERE id = (SELECT id FROM inbox_respelt WHERE id = new.id AND NOT is_alike);
     DELETE FROM inbox WHERE id = (SELECT id FROM inbox_respelt WHERE id = new.id);
+END;
 
+CREATE TRIGGER inbox_inserted AFTER INSERT ON inbox
+BEGIN
+    INSERT INTO respell VALUES (new.id);
     INSERT INTO identify SELECT *, new.published_at, strftime('%s', 'now') FROM inbox_names WHERE id = new.id;
     INSERT INTO requeue VALUES (new.id);
 END;
