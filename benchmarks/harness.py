@@ -11,6 +11,7 @@ import time
 from contextlib import contextmanager
 from pathlib import Path
 
+from support.archive import Archive
 from support.exchange import Exchange, from_files, steady
 from support.job import Job, iso
 
@@ -24,11 +25,13 @@ class Bench:
         self.series = from_files(*args.files)
         self.minutes = sorted(self.series.__self__)
         self.random = random.Random(args.seed)
+        self._archived = {}
 
     @contextmanager
     def job(self, delay=0, rate_limited=True):
-        """A new home. The exchange has a process of its own, so that it does not slow the baseline."""
+        """A new home. Each server has a process of its own, so that it does not slow the baseline."""
         exchange = Exchange(rate_limited)
+        archive = Archive(exchange, delay, self._archived)
         exchange.delay = delay
         for symbol in ["REALUSDT", *COINS]:
             exchange.list(symbol, self.series)
@@ -37,18 +40,24 @@ class Bench:
             exchange.list(symbol, flat)
         for minute in self.minutes:  # rendered beforehand, so that the server's own work is small
             exchange.binance_row(self.series, minute, 1)
-        server = multiprocessing.get_context("fork").Process(target=exchange.serve_forever, daemon=True)
-        server.start()
+        for symbol in ["REALUSDT", *COINS]:
+            archive.prepare(symbol, self.minutes[::1440])
+        fork = multiprocessing.get_context("fork")
+        servers = {each: fork.Process(target=each.serve_forever, daemon=True) for each in (exchange, archive)}
+        for process in servers.values():
+            process.start()
         with tempfile.TemporaryDirectory(dir=self.folder) as home:
             job = Job(Path(home), exchange.url)
             del job.env["PYTHONWARNINGS"]
+            job.set(VETO_BINANCE_ARCHIVE_URL=archive.url)
             job.run("init")
             try:
                 yield job
             finally:
                 job.stop_all()
-                server.kill()
-                exchange.server_close()
+                for server, process in servers.items():
+                    process.kill()
+                    server.server_close()
 
     def signals(self, count, symbols=("REALUSDT",), channels=7):
         """At random times, with the stop and the third target 2% away."""

@@ -8,6 +8,13 @@ from typing import TypeVar
 
 T = TypeVar("T")
 
+crunching = threading.Lock()
+"""Held while judging a batch, and while wording each dump file.
+
+numpy and file calls each let go of the interpreter for microseconds. Side by side, they spend longer waking each other
+than working, so files are written while the judging waits for SQLite or the network.
+"""
+
 _M_ARENA_MAX = -8  # in glibc's malloc.h
 
 

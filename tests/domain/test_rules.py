@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from signal_veto.domain.candles import Candles
+from signal_veto.domain.candles import Candles, why_unusable
 from signal_veto.domain.judging import write_audit
 from signal_veto.domain.rules import Metrics, Thresholds, checks
 from signal_veto.domain.signal import Signal
@@ -27,6 +27,26 @@ def signal(direction):
 
 def audit(series, direction="long"):
     return write_audit(signal(direction), candles(series), DEFAULTS)
+
+
+@pytest.mark.parametrize(
+    ("odd", "unusable", "confidence"),
+    [
+        ((100, 101, 99, 102, 1), False, "not_reliable"),
+        ((98, 101, 99, 100, 1), False, "not_reliable"),
+        ((100, 99, 101, 100, 1), True, None),
+        ((0, 0, 0, 0, 1), True, None),
+    ],
+)
+def test_an_odd_candle_counts_against_only_the_windows_that_hold_it(odd, unusable, confidence):
+    run = candles(lambda minute: odd if minute == T - 2000 else wavy(minute), T - 2880)
+    with_it, without_it = run.between(T - 2880, T - 1440), run.between(T - 1440, T)
+    assert bool(why_unusable(with_it, T - 1440)) == unusable
+    if not unusable:
+        earlier = Signal("X", "long", [1], 1, None, None, None, (T - 1440) * 60)
+        assert write_audit(earlier, with_it, DEFAULTS).confidence == confidence
+    assert why_unusable(without_it, T) is None
+    assert write_audit(signal("long"), without_it, DEFAULTS).confidence == "reliable"
 
 
 def ending_at(first, last):

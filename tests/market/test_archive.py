@@ -48,6 +48,13 @@ def test_old_candles_are_downloaded_once_and_cost_the_api_nothing(job, exchange,
     assert (exchange.requests, job.audit()["source"]) == ([], source)
 
 
+def test_a_backlog_that_works_through_a_month_takes_its_file(job, archive):
+    job.insert_all(LONG | {"published_at": (T - 1440 * day) * 60} for day in range(50, 70))
+    job.run("tick", "--drain", patch="from signal_veto.stages import decide; decide.BATCH_SIZE = 2")
+    assert [request.path.split("/")[3] for request in archive.requests] == ["daily"] * 5 + ["monthly"]
+    assert {"pending", "error"}.isdisjoint(job.statuses())
+
+
 @pytest.mark.parametrize("lacking", ["daily", "monthly"])
 def test_days_and_months_stand_in_for_each_other(job, exchange, archive, lacking):
     archive.fault = lambda request: Response(b"", 404) if lacking in request.path else None

@@ -17,19 +17,29 @@ _MISSING = Response(b"<Error><Code>NoSuchKey</Code></Error>", 404)
 class Archive(Server):
     """Serves the series of a loopback Exchange, with a file for each day and month that has ended and has candles."""
 
-    def __init__(self, exchange, delay=0):
+    def __init__(self, exchange, delay=0, files=None):
         super().__init__()
         self.exchange, self.delay = exchange, delay
         self.fault = None  # a Response, or a function from the request to one or to None
-        self._files = {}
+        self._files = {} if files is None else files
 
     def respond(self, request):
         time.sleep(self.delay)
         if response := self.fault(request) if callable(self.fault) else self.fault:
             return response
-        if request.path not in self._files:
-            self._files[request.path] = self._file(unquote(request.path))
-        return self._files[request.path]
+        return self._made(unquote(request.path))
+
+    def prepare(self, symbol, minutes):
+        """Make the spot files that hold these minutes now, so that no benchmark waits for that."""
+        for minute in minutes:
+            for period, pattern in (("daily", "%Y-%m-%d"), ("monthly", "%Y-%m")):
+                date = time.strftime(pattern, time.gmtime(minute * 60))
+                self._made(f"/data/spot/{period}/klines/{symbol}/1m/{symbol}-1m-{date}.zip")
+
+    def _made(self, path):
+        if path not in self._files:
+            self._files[path] = self._file(path)
+        return self._files[path]
 
     def _file(self, path):
         match = _PATH.fullmatch(path)

@@ -33,7 +33,7 @@ class _Column:
 class Candles:
     """Oldest first, one for each minute at most. A minute without a candle is simply absent."""
 
-    __slots__ = ("table",)
+    __slots__ = ("_is_sound", "_whole", "table")
 
     minutes = _Column(0)  # the Unix minute in which each opens
     opens = _Column(1)
@@ -42,8 +42,10 @@ class Candles:
     closes = _Column(4)
     volumes = _Column(5)
 
-    def __init__(self, table: Array) -> None:
+    def __init__(self, table: Array, whole: "Candles | None" = None) -> None:
         self.table = table  # one row for each of the columns above
+        self._whole = whole  # the run that this is a part of
+        self._is_sound: bool | None = None
 
     @classmethod
     def from_rows(cls, rows: Array) -> "Candles":
@@ -73,7 +75,7 @@ class Candles:
     def between(self, start: float, end: float) -> "Candles":
         """The candles that open in the minutes [start, end)."""
         first, last = self.minutes.searchsorted((float(start), float(end))).tolist()
-        return Candles(self.table[:, first:last])
+        return Candles(self.table[:, first:last], self)
 
     def where(self, chosen: Array) -> "Candles":
         return Candles(self.table.compress(chosen, axis=1))
@@ -81,6 +83,15 @@ class Candles:
     def possible(self) -> Array:
         """For each candle, whether its prices could be real."""
         return (self.table[1:5].min(axis=0) > 0) & (self.highs >= self.lows)  # type: ignore[no-any-return]
+
+    def is_sound(self) -> bool:
+        """Whether every candle is possible, and opens and closes within its range. One check serves a run's parts."""
+        if self._is_sound is None:
+            ends = self.table[1:5:3]  # the opens and the closes
+            self._is_sound = (self._whole is not None and self._whole.is_sound()) or bool(
+                ((self.lows > 0) & (self.lows <= ends) & (ends <= self.highs)).all()
+            )
+        return self._is_sound
 
     def traded(self) -> Array:
         """For each candle, whether anything happened in it."""
@@ -101,14 +112,14 @@ class Candles:
     def quarters(self, end: int) -> "Candles":
         """The last 32 UTC quarter hours that had closed by the minute `end`."""
         end -= end % 15
-        minutes, opens, highs, lows, closes, volumes = self.between(end - 15 * QUARTERS, end).table
+        part = self.between(end - 15 * QUARTERS, end)
         starts = np.arange(end - 15 * QUARTERS, end + 1, 15, dtype=float)
-        edges = minutes.searchsorted(starts)
+        edges = part.minutes.searchsorted(starts)
         traded = edges[:-1] < edges[1:]
         firsts, lasts = edges[:-1][traded], edges[1:][traded] - 1
-        highs, lows = np.maximum.reduceat(highs, firsts), np.minimum.reduceat(lows, firsts)
-        volumes = np.add.reduceat(volumes, firsts)
-        return Candles(np.array([starts[:-1][traded], opens[firsts], highs, lows, closes[lasts], volumes]))
+        highs, lows = np.maximum.reduceat(part.highs, firsts), np.minimum.reduceat(part.lows, firsts)
+        volumes = np.add.reduceat(part.volumes, firsts)
+        return Candles(np.array([starts[:-1][traded], part.opens[firsts], highs, lows, part.closes[lasts], volumes]))
 
 
 NO_CANDLES = Candles(np.empty((6, 0)))
@@ -119,7 +130,7 @@ def why_unusable(window: Candles, end: int) -> str | None:
         return "has no candles for those 24 hours"
     if window.minutes[-1] < end - 5:
         return "has no candle in the last five minutes before the signal"
-    if not window.possible().all():
+    if not (window.is_sound() or window.possible().all()):
         return "has an impossible candle in those 24 hours"
     if window.known_until(DEAD_MINUTES - 1) < window.end:
         return "has no trade in the last hour before the signal, so it may have delisted it"

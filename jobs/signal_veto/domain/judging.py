@@ -67,7 +67,4 @@ def why_doubtful(window: Candles, quarters: Candles, end: int) -> str | None:
         return "there is no volume in the last 8 hours"
     if stale := why_stale(window, end):
         return f"the window {stale}"
-    ends = window.table[1:5:3]  # the opens and the closes, in one step
-    if ((ends > window.highs) | (ends < window.lows)).any():
-        return "a candle opens or closes outside its own range"
-    return None
+    return None if window.is_sound() else "a candle opens or closes outside its own range"

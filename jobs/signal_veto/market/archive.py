@@ -36,6 +36,7 @@ class Archive:
     def __init__(self, url: str, folder: str, web: Web) -> None:
         self._root, self._web = f"{url}/data/{folder}", web
         self._down_until = 0.0
+        self._wanted: defaultdict[str, set[Day]] = defaultdict(set)  # by month: a backlog asks a few days at a time
 
     def plan(self, days: Sequence[Day]) -> deque[ArchiveFile]:
         """The files for those of the days that the archive should have by now, in the days' order."""
@@ -46,7 +47,8 @@ class Archive:
         files: deque[ArchiveFile] = deque()
         for url, wanted in months.items():
             daily = [ArchiveFile(self._url("daily", day.symbol, day_stem(*day)), [day]) for day in wanted]
-            if len(wanted) >= WHOLE_MONTH_FROM_DAYS:
+            self._wanted[url].update(wanted)
+            if len(self._wanted[url]) >= WHOLE_MONTH_FROM_DAYS:
                 files.append(ArchiveFile(url, wanted, daily))
             else:
                 files.extend(file._replace(instead=[ArchiveFile(url, wanted)]) for file in daily)
@@ -69,6 +71,7 @@ class Archive:
             for file, reply in wave:
                 if len(candles := self._read(file, reply, fetched.absent)):
                     fetched.runs[file.days[0].symbol].append(candles)
+                    self._wanted.pop(file.url, None)
                 else:
                     files.extendleft(reversed(file.instead))
             if wave:

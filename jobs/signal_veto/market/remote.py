@@ -40,7 +40,8 @@ class Remote:
         )
         known = {symbol: cached[self._series(symbol)] for symbol in wanted}
         still_open, absent = self.cache.read_recent()
-        put_off = self._add_from_archive(spans, known, absent)
+        lacks_days = any(_lacking_days(run, known[symbol]) for symbol, runs in wanted.items() for run in runs)
+        put_off = self._add_from_archive(spans, known, absent) if lacks_days else set()
         if put_off:
             wanted = join([span for span in spans if span not in put_off])
 

@@ -84,9 +84,12 @@ class Runner:
     def _finish(self) -> bool:
         """Return whether a run has just ended."""
         run, self._run, self.started_at = self._run, None, math.inf
-        if run and (error := run.exception()):
+        if not run:
+            return False
+        if error := run.exception():
             self._report(error)
-        return run is not None
+        self._on_finish()  # the stages before this one look again at once, so that a tick that is done ends now
+        return True
 
     def _unlock(self) -> None:
         if self._lock:
