@@ -70,7 +70,7 @@ def pick(readings: Readings, close: float) -> tuple[float, ...]:
     )
 
 
-@lru_cache(maxsize=8192)  # room for the prices of one batch of posts
+@lru_cache(maxsize=1024)
 def price_readings(text: str) -> tuple[float, ...]:
     """What the text could mean as one price: nothing, one number, or two that are 1000x apart."""
     if _PLAIN.fullmatch(text):

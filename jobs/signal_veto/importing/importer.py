@@ -23,7 +23,7 @@ from signal_veto.store.channels import Channels
 from signal_veto.store.database import Database, transaction
 from signal_veto.store.posts import NewPost, Version
 
-BATCH_SIZE = 500  # small, so that a live signal soon gets the write lock
+BATCH_SIZE = 100  # small, so that a live signal soon gets the write lock
 
 
 class _Signal(NamedTuple):

@@ -62,7 +62,8 @@ class Decide(Stage):
             room = min(BATCH_SIZE, MAX_IN_FLIGHT - sum(len(batch.cases) for batch in flying))
             fresh = self._take(queue.claim_fresh(db, now, since, max(0, room)), judge, flying, results)
             started = [judge.start(cases) for cases in _apart(fresh)]
-            if not flying or (rest not in flying and time.monotonic() < self.tick.work_until):
+            is_turn_of_rest = not flying or (rest not in flying and time.monotonic() < self.tick.work_until)
+            if is_turn_of_rest and not fresh:
                 cases = self._take(queue.claim_rest(db, now, since, BATCH_SIZE), judge, flying, results)
                 if cases:
                     started.append(rest := judge.start(cases))

@@ -6,7 +6,7 @@ from signal_veto.stages.stage import Stage
 from signal_veto.store import events, posts
 from signal_veto.store.database import Database, transaction
 
-BATCH_SIZE = 200
+BATCH_SIZE = 100
 
 
 class Read(Stage):

@@ -13,6 +13,8 @@ from signal_veto.store.sharing import close_for_readers
 Database = sqlite3.Connection
 
 BUSY_SECONDS = 5
+_CONTESTED_SECONDS = 0.008
+_LONGEST_REST_SECONDS = 0.12  # a waiting sqlite3 tries at least every 0.1 s
 
 _PRAGMAS = """
     PRAGMA synchronous = FULL;  -- a commit survives a power cut
@@ -54,9 +56,30 @@ def open_database(home: Home) -> Iterator[Database]:
 @contextmanager
 def transaction(db: Database) -> Iterator[None]:
     """Take the write lock first: upgrading a read to a write fails at once, whatever the timeout."""
+    asked_at = time.monotonic()
     with db:
-        db.execute("BEGIN IMMEDIATE")
+        _take_write_lock(db)
+        taken_at = time.monotonic()
         yield
+    if taken_at - asked_at > _CONTESTED_SECONDS:
+        # Two busy writers would hand the lock to each other, until a feeder's insert timed out and its signal was lost.
+        time.sleep(min(time.monotonic() - taken_at, _LONGEST_REST_SECONDS))
+
+
+def _take_write_lock(db: Database) -> None:
+    """SQLite's own retries slow to ten a second, and would keep missing the gaps between an import's batches."""
+    deadline = time.monotonic() + BUSY_SECONDS
+    db.execute("PRAGMA busy_timeout = 3")
+    try:
+        while True:
+            try:
+                db.execute("BEGIN IMMEDIATE")
+                return
+            except sqlite3.OperationalError as error:
+                if not error.sqlite_errorname.startswith("SQLITE_BUSY") or time.monotonic() > deadline:
+                    raise
+    finally:
+        db.execute(f"PRAGMA busy_timeout = {BUSY_SECONDS * 1000}")
 
 
 def next_seq(db: Database, table: str) -> int:
