@@ -20,6 +20,7 @@ class Home:
         self.candle_cache = self.state / "candles.db"
         self.heartbeat = self.state / "last-tick"
         self.pinged = self.state / "last-heartbeat"
+        self.caught_up = self.state / "last-feed"  # when the feed last had all that Telegram has
         self.deciding = self.state / "deciding"  # left behind by a tick that dies while it judges rows
         self.log = self.state / "tick.log"
         self.notices = self.state / "notices"
@@ -50,7 +51,10 @@ class Home:
         return f"signal-veto {words} --home {shlex.quote(str(self.folder))}"
 
     def last_tick(self) -> float | None:
-        return self.heartbeat.stat().st_mtime if self.heartbeat.exists() else None
+        return _touched_at(self.heartbeat)
+
+    def last_caught_up(self) -> float:
+        return _touched_at(self.caught_up) or 0
 
     @contextmanager
     def lock(self, name: str, wait: float = 0) -> Iterator[bool]:
@@ -60,6 +64,10 @@ class Home:
             while not (taken := _try_lock(file.fileno())) and time.monotonic() < give_up:
                 time.sleep(0.01)
             yield taken
+
+
+def _touched_at(path: Path) -> float | None:
+    return path.stat().st_mtime if path.exists() else None
 
 
 def _try_lock(descriptor: int) -> bool:

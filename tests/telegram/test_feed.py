@@ -1,5 +1,6 @@
 """What reaches `posts`, through the real Telethon."""
 
+import os
 import time
 
 import pytest
@@ -117,6 +118,35 @@ def test_a_signal_is_never_seen_without_its_cancel(job, telegram, whales, reques
     assert len(seen) > 1 and set(seen) == {0}
     assert job.values("SELECT blocked FROM verdicts") == ["cancelled"]
     assert "follow" not in job.values("SELECT action FROM events")
+
+
+def after_a_stop_of_cron(job, whales):
+    first = whales.post(SIGNAL)
+    job.run("tick")
+    job.sql("UPDATE history SET checked_at = checked_at - 400, watched_at = watched_at - 400")
+    os.utime(job.home / "state/last-feed", (time.time() - 400,) * 2)
+    assert job.values("SELECT blocked FROM verdicts") == ["unchecked"]
+    return first
+
+
+def test_after_a_stop_of_cron_a_follow_does_not_come_back_before_its_cancel_is_fetched(job, telegram, whales):
+    whales.post("Cancel this one", reply_to=after_a_stop_of_cron(job, whales))
+    seen = []
+    telegram.before["GetChannelDifference"] = lambda: (
+        time.sleep(1.5) or seen.extend(job.sql("SELECT * FROM actionable"))
+    )
+    job.run("tick")
+    assert (seen, job.values("SELECT blocked FROM verdicts")) == ([], ["cancelled"])
+
+
+@pytest.mark.parametrize("fault", [None, "FLOOD_WAIT_600", "CHANNEL_PRIVATE"])
+@pytest.mark.slow
+def test_after_a_stop_of_cron_a_follow_comes_back_once_the_feed_has_tried(job, telegram, whales, fault):
+    after_a_stop_of_cron(job, whales)
+    if fault:
+        telegram.fail("GetChannelDifference", 420 if "FLOOD" in fault else 400, fault)
+    job.run("tick", status=1 if fault else 0)
+    assert job.values("SELECT key FROM actionable") == ["whales:1"]
 
 
 def test_after_a_long_absence_history_gives_the_edits_and_deletions_too(job, whales):

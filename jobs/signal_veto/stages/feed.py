@@ -48,6 +48,8 @@ class Feed(Stage):
                     self.progressed_at = time.monotonic()
                     follower.step()
                     is_working = True
+                    if not follower.is_behind():
+                        home.caught_up.touch()
                     catches_up = follower.is_behind() and time.monotonic() < self.tick.work_until
                     if not (catches_up or follower.has_unwritten_posts() or self.tick.is_listening()):
                         break

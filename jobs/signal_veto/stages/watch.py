@@ -26,7 +26,7 @@ class Watch(Stage):
 
     def is_due(self, db: Database, now: float) -> bool:
         # After a stop of cron, a check would bring back a follow whose cancel is about to be read.
-        return life.needs_watching(db, now) and not watchlist.awaits_posts(db, now)
+        return life.needs_watching(db, now) and not watchlist.awaits_posts(db, now, self.tick.home.last_caught_up())
 
     def run(self, db: Database) -> None:
         from signal_veto.market.prices_since import prices_since
