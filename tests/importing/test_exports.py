@@ -226,6 +226,15 @@ def html_export(job, *pages):
     return folder
 
 
+def test_a_whole_accounts_html_export_keeps_no_private_talk(job):
+    talk = html_message(1, "The door code is on the fridge", "13.07.2025 13:30:03", "Whales")
+    chat = html_export(job, ("", [talk, html_message(2, call(), "13.07.2025 13:31:00")]))
+    (job.home / "DataExport/chats").mkdir(parents=True)
+    chat.rename(job.home / "DataExport/chats/chat_01")
+    job.run("import", job.home / "DataExport", "--timezone", "Europe/Berlin")
+    assert rows(job, "SELECT channel, text FROM posts") == [("Whales", call())]
+
+
 def test_an_html_export(job):
     first = [
         html_message(1, call() + "\nR&D <3", "13.07.2025 13:30:03", "Whales"),

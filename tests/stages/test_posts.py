@@ -181,6 +181,9 @@ def test_an_edit_before_the_first_verdict_is_traded_and_the_post_as_first_seen_i
     assert sorted(job.events()) == [("whales:1", "follow", "default"), ("whales:2", "follow", "default")]
     assert sorted(request.body["stoploss"] for request in receiver.accepted) == [96, 98]
     assert by_id(job, "stoploss", "history WHERE scored") == {"1": 98, "2": 98}
+    job.run("retry", 1, 2)
+    job.run("tick")
+    assert by_id(job, "stoploss, revision", "history WHERE scored") == {"1": (98, 1), "2": (98, 2)}
 
 
 def test_a_post_that_becomes_a_signal_by_an_edit_is_dated_at_the_edit(job):

@@ -25,7 +25,8 @@ def pages_in(page: Path) -> list[Path]:
 
 
 def html_records(pages: Sequence[Path], zone: tzinfo | None) -> Iterator[FileRecord]:
-    chat, sender, last_time = Chat(kind="html"), None, 0.0
+    chat = Chat(kind="html", is_of_an_account=pages[0].resolve().match("chats/*/*"))
+    sender, last_time = None, 0.0
     for page in pages:
         document = LexborHTMLParser(page.read_text(encoding="utf-8-sig"))
         if not ((title := document.css_first(".page_header .text")) and document.css_first(".history")):

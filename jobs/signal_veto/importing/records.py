@@ -12,10 +12,13 @@ class Chat:
     title: str = ""
     telegram_id: int | None = None
     kind: str = ""  # as in result.json, such as public_channel; "html" for a chat of unknown kind
+    is_of_an_account: bool = False  # it is one of the chats in the export of a whole account
     notices: set[str] = field(default_factory=set)  # the ids of its service messages, such as a topic's start
 
     @property
     def is_personal(self) -> bool:
+        if self.kind == "html":  # which does not say, so any chat of an account may be
+            return self.is_of_an_account
         return self.kind in ("personal_chat", "bot_chat", "saved_messages")
 
     def is_by_a_member(self, sender: str | None, sender_id: str | None) -> bool:

@@ -84,9 +84,13 @@ def judge_incomplete_again(db: Database, channel: str) -> int:
 
 
 def judge_again(db: Database, ids: Sequence[int]) -> list[int]:
-    """Return the ids that no row has."""
+    """Return the ids that no row has. A signal that its channel has edited is still scored as it was first seen."""
+    first_seen = "SELECT seq FROM history WHERE id = ? AND scored AND withdrawn_at IS NOT NULL"
     with transaction(db):
-        db.executemany("INSERT INTO requeue VALUES (?)", [[row_id] for row_id in ids])
+        for row_id in ids:
+            scored = db.execute(first_seen, [row_id]).fetchall()
+            db.execute("INSERT INTO requeue VALUES (?)", [row_id])
+            db.executemany("UPDATE history SET scored = 1 WHERE seq = ?", scored)
         return [row_id for row_id in ids if not db.execute("SELECT 1 FROM inbox WHERE id = ?", [row_id]).fetchone()]
 
 
