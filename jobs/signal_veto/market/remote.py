@@ -76,10 +76,13 @@ class Remote:
         lacking = {span: _lacking_days(span, known[span.symbol]) for span in spans}
         files = self.archive.plan(list(dict.fromkeys(day for days in lacking.values() for day in days)))
         stop_at = self._end_of_turn()
+        start, end = min(span.days[0] for span in spans) * 1440, max(span.days[-1] + 1 for span in spans) * 1440
         for fetched in self.archive.fetch(files, absent):
-            added = {symbol: Candles.merged(runs) for symbol, runs in fetched.runs.items()}
+            added = {symbol: Candles.merged(fetched.runs.pop(symbol)) for symbol in list(fetched.runs)}
             self.cache.write({self._series(symbol): run for symbol, run in added.items()}, {}, fetched.absent)
-            known.update({symbol: Candles.merged([known[symbol], run]) for symbol, run in added.items()})
+            while added:  # months of many symbols are large, so only the part that is wanted now stays in memory
+                symbol, run = added.popitem()
+                known[symbol] = Candles.merged([known[symbol], run.between(start, end)])
             left = {day for file in files for day in file.days}
             if time.monotonic() > stop_at and left.isdisjoint(lacking[spans[0]]):
                 return {span for span in spans if not left.isdisjoint(lacking[span])}
