@@ -7,6 +7,7 @@ from signal_veto.domain.candles import Candles
 from signal_veto.domain.follow_ups import FollowUp
 from signal_veto.domain.signal import Signal
 from signal_veto.domain.watching import check_price
+from signal_veto.market.source import Loaded
 
 T = 30_000_000
 
@@ -50,12 +51,12 @@ def test_the_price_since_publication(side, zone, last_close, candles, expected):
         rows.append([minute * 60_000, close, max(best, worst), min(best, worst), close, 1])
     judged = signal(side, (99, 100) if zone else (None, None))
     since = Candles.from_rows(np.array(rows))
-    assert check_price(judged, *mirrored(side, last_close), since, now=T * 60 + 900).blocked == expected
+    assert check_price(judged, *mirrored(side, last_close), since) == expected
 
 
 def test_old_candles_do_not_count_as_seeing_the_price_now():
     since = Candles.from_rows(np.array([[T * 60_000, 100, 100, 100, 100, 1]]))
-    assert [check_price(signal(1), 100, since, T * 60 + wait).seen_until - T * 60 for wait in (40, 900)] == [40, 60]
+    assert [Loaded(since).seen_until(T * 60 + wait) - T * 60 for wait in (40, 900)] == [40, 60]
 
 
 @pytest.mark.parametrize(

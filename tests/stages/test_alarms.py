@@ -2,15 +2,13 @@
 
 import os
 import resource
-import shutil
-import subprocess
 import time
 
 import pytest
 
+from support.disk import small_disk
 from support.job import LONG, PAST, fresh
 from support.phones import Inbox
-from support.provided import provided
 from support.server import Receiver, Response
 
 ALL_DOWN = dict.fromkeys(("binance", "binance-futures", "bybit", "okx"), Response({}, 500))
@@ -125,19 +123,12 @@ def test_writes_that_fail_are_told_without_the_database(job, inbox):
 
 
 def test_a_really_full_disk_is_told(job, inbox):
-    provided("SYSTEM")
-    saved = shutil.copytree(job.home, job.home.with_name("saved"))
-    if subprocess.run(["mount", "-t", "tmpfs", "-o", "size=4m", "tmpfs", job.home]).returncode:
-        pytest.skip("this machine does not allow mounts")
-    try:
-        shutil.copytree(saved, job.home, dirs_exist_ok=True)
+    with small_disk(job.home, "4m"):
         with pytest.raises(OSError, match="No space"):
             (job.home / "filler").write_bytes(bytes(5_000_000))
         told = [subjects(tick(job, inbox, after)) for after in (0, 181, 60)]
         (job.home / "filler").unlink()
         assert [*told, subjects(tick(job, inbox))] == [[], ["DOWN: The disk"], [], ["RECOVERED: The disk"]]
-    finally:
-        subprocess.run(["umount", job.home], check=True)
 
 
 @pytest.mark.slow

@@ -15,10 +15,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from support.disk import small_disk
 from support.exchange import steady
 from support.job import LONG, PAST, SHORT, Job, T, minutes_ago, wait_for
 from support.ollama import says
-from support.provided import provided
 from support.server import Response
 
 pytestmark = pytest.mark.slow
@@ -297,12 +297,7 @@ def test_writes_that_fail_get_a_message_and_lose_nothing(job):
 
 
 def test_a_really_full_disk(job):
-    provided("SYSTEM")
-    saved = shutil.copytree(job.home, job.home.with_name("saved"))
-    if subprocess.run(["mount", "-t", "tmpfs", "-o", "size=2m", "tmpfs", job.home]).returncode:
-        pytest.skip("this machine does not allow mounts")
-    try:
-        shutil.copytree(saved, job.home, dirs_exist_ok=True)
+    with small_disk(job.home, "2m"):
         job.insert()
         with pytest.raises(OSError, match="No space"):
             (job.home / "filler").write_bytes(bytes(3_000_000))
@@ -311,8 +306,6 @@ def test_a_really_full_disk(job):
         (job.home / "filler").unlink()
         job.run("tick")
         assert_settled(job, 1)
-    finally:
-        subprocess.run(["umount", job.home], check=True)
 
 
 def test_dumps_that_cannot_be_written_are_written_later_and_pruned_ones_stay_pruned(job, ollama):

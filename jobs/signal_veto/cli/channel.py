@@ -1,13 +1,12 @@
 """`channel`: list the channels, or set one up."""
 
-import difflib
 from argparse import SUPPRESS, ArgumentParser, ArgumentTypeError, Namespace
 from collections.abc import Callable
 
 from signal_veto.cli.context import home_and_settings
 from signal_veto.cli.output import say, table
 from signal_veto.domain.channel import Channel
-from signal_veto.domain.text import counted, plain
+from signal_veto.domain.text import counted, did_you_mean, plain
 from signal_veto.errors import Failure, UsageError
 from signal_veto.settings import read_percent
 from signal_veto.store import channels, inbox, life, posts
@@ -49,8 +48,7 @@ def channel(args: Namespace) -> int:
     again = 0
     with open_database(home) as db:
         counts = channels.signal_counts(db)
-        alike = difflib.get_close_matches(args.name or "", counts, n=1)
-        hint = f" Did you mean {alike[0]}?" if alike else ""
+        hint = did_you_mean(args.name or "", counts)
         if args.name and args.name not in counts and not changes:
             raise Failure(f"there is no channel named {args.name}.{hint}")
         if changes:

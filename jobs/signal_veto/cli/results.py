@@ -1,6 +1,5 @@
 """`score` and `report`."""
 
-import difflib
 import os
 import shutil
 import sys
@@ -16,7 +15,7 @@ from signal_veto.cli.context import home_and_settings
 from signal_veto.cli.output import heading, progress_bar, say, table
 from signal_veto.domain.plan import Plan
 from signal_veto.domain.rules import Thresholds
-from signal_veto.domain.text import counted, quoted
+from signal_veto.domain.text import counted, did_you_mean, quoted
 from signal_veto.domain.times import read_time
 from signal_veto.errors import Failure, UsageError
 from signal_veto.home import Home
@@ -86,7 +85,7 @@ def report(args: Namespace) -> int:
         raise UsageError("--since is later than --until")
     with open_database(home) as db:
         if args.channel is not None and args.channel not in (known := channels.signal_counts(db)):
-            hint = "".join(f" Did you mean {name}?" for name in difflib.get_close_matches(args.channel, known, n=1))
+            hint = did_you_mean(args.channel, known)
             raise Failure(f"there is no channel named {quoted(args.channel)}.{hint}")
         scope = Scope(args.channel, args.since, args.until)
         made = make_report(settings, db, page, scope, _sources(home, settings, db))

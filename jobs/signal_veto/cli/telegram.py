@@ -1,6 +1,5 @@
 """`login`, `logout`, `subscribe` and `unsubscribe`, and the checks that `doctor` makes of them."""
 
-import difflib
 import getpass
 import os
 import re
@@ -15,7 +14,7 @@ from signal_veto.cli.context import home_and_settings, save_secret
 from signal_veto.cli.findings import Finding
 from signal_veto.cli.output import say
 from signal_veto.domain.outage import Outage
-from signal_veto.domain.text import counted
+from signal_veto.domain.text import counted, did_you_mean
 from signal_veto.domain.times import iso
 from signal_veto.errors import Failure, UsageError, describe
 from signal_veto.home import Home
@@ -124,8 +123,7 @@ def unsubscribe(args: Namespace) -> int:
         if len(meant) > 1:
             raise Failure(f"{args.name} could be {' or '.join(each.name for each in meant)}. Give its name exactly")
         if not meant:
-            alike = difflib.get_close_matches(args.name, [each.name for each in every], n=1, cutoff=0)
-            hint = f" Did you mean {alike[0]}?" if alike else ""
+            hint = did_you_mean(args.name, [each.name for each in every], likeness=0)
             raise Failure(f"there is no subscription named {args.name}.{hint}")
         subscriptions.remove(db, meant[0])
     say(f"Unsubscribed from {meant[0].name}. Its posts and results stay, but its cancels and closes no longer arrive.")

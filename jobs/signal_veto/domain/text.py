@@ -1,7 +1,9 @@
 """Numbers and users' text, made fit to show."""
 
 import re
+from collections.abc import Iterable
 from decimal import Decimal
+from difflib import get_close_matches
 
 # Control characters, and those that reorder or break a line.
 _UNPRINTABLE = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
@@ -18,6 +20,11 @@ def clip(text: str, length: int) -> str:
 
 def quoted(value: object) -> str:
     return repr(clip(str(value), 40))
+
+
+def did_you_mean(typed: str, names: Iterable[str], likeness: float = 0.6) -> str:
+    """A sentence to add to a message, or nothing if no name is that like what was typed."""
+    return "".join(f" Did you mean {name}?" for name in get_close_matches(typed, names, n=1, cutoff=likeness))
 
 
 def plain(number: float) -> str:

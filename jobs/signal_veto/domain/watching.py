@@ -10,22 +10,15 @@ from signal_veto.domain.times import minute_of
 from signal_veto.domain.verdict import Blocked
 
 
-class PriceCheck(NamedTuple):
-    blocked: Blocked | None
-    seen_until: float  # Unix seconds
-
-
 class Hit(NamedTuple):
     cause: Blocked
     minute: int
 
 
-def check_price(signal: Signal, last_close: float, since: Candles, now: float) -> PriceCheck:
+def check_price(signal: Signal, last_close: float, since: Candles) -> Blocked | None:
     """`since` holds the candles from the minute of publication on, the one that is still open included."""
-    since = since.where(since.possible())
-    hit = first_hit(signal, last_close, since)
-    seen_until = 60 * (since.minutes[-1] + 1 if len(since) else minute_of(signal.published_at))
-    return PriceCheck(hit.cause if hit else None, min(now, seen_until))
+    hit = first_hit(signal, last_close, since.where(since.possible()))
+    return hit.cause if hit else None
 
 
 def first_hit(signal: Signal, last_close: float, since: Candles) -> Hit | None:

@@ -71,7 +71,6 @@ class Section(NamedTuple):
 
 @dataclass
 class Report:
-    finding: str
     facts: dict[str, str]  # the period, the plan and when it was made
     warning: str | None
     sections: list[Section] = field(default_factory=list)

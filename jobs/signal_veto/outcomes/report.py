@@ -13,7 +13,7 @@ SYNTHETIC = "Synthetic signals on synthetic candles. This report says nothing ab
 
 def build_report(evidence: Evidence) -> Report:
     is_demo = any(name.startswith("synthetic-") for name in evidence.by_channel)
-    report = Report(money.finding(evidence.overall), _facts(evidence), SYNTHETIC if is_demo else None)
+    report = Report(_facts(evidence), SYNTHETIC if is_demo else None)
     if len(evidence.overall):
         questions = [money, channels, left_out, exits, thresholds, trades, details]
     else:

@@ -117,7 +117,7 @@ class Judge:
         audit.review = "waiting" if wants_review else "off"
         if not case.span.live or audit.action == "skip":
             return Judged(case.row, signal, audit, case.earlier)
-        blocked = check_price(signal, last_close, found.since, time.time()).blocked
+        blocked = check_price(signal, last_close, found.since)
         return Judged(case.row, signal, audit, case.earlier, blocked, found.seen_until)
 
     def _is_fresh(self, draft: Draft) -> bool:

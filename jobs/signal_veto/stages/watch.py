@@ -57,7 +57,7 @@ class Watch(Stage):
                 since = answer.candles.between(minute_of(verdict.signal.published_at), math.inf)
                 verdict.checked_at, verdict.blocked = max(verdict.checked_at, answer.seen_until(asked_at)), None
                 life.record_watch(db, verdict, asked_at)
-                if blocked := check_price(verdict.signal, verdict.audit.window.last_close, since, now).blocked:
+                if blocked := check_price(verdict.signal, verdict.audit.window.last_close, since):
                     life.block(db, verdict, blocked)
                 elif verdict.is_actionable(now):
                     life.enter(db, verdict)

@@ -1,11 +1,11 @@
 """Finding the channel that a user means, without joining it."""
 
-import difflib
 import re
 from typing import Any, NamedTuple
 
 from telethon import functions, types
 
+from signal_veto.domain.text import did_you_mean
 from signal_veto.errors import Failure
 from signal_veto.telegram.connection import Connection, Refused
 
@@ -66,8 +66,7 @@ def _look_up(connection: Connection, typed: str) -> Any:
         ids = ", ".join(f"{chat.id} ({chat.title})" for chat in meant)
         raise Failure(f"several of your chats are called {typed}. Give the id of one: {ids}")
     if not meant:
-        alike = difflib.get_close_matches(typed, [chat.title for chat in joined], n=1, cutoff=0.5)
-        hint = f" Did you mean {alike[0]}?" if alike else ""
+        hint = did_you_mean(typed, [chat.title for chat in joined], likeness=0.5)
         raise Failure(f"this account has joined no channel {typed}.{hint} For a public one, give its @name or link")
     return meant[0]
 
