@@ -33,9 +33,20 @@ def test_an_unknown_name_in_the_env_file_is_refused(job):
     assert "VETO_LATE: there is no such setting" in job.run("tick", status=2).stderr
 
 
-def test_a_broken_line_is_not_skipped_in_silence(job):
-    (job.home / ".env").write_text("# mine\n\nVETO_MIN_MOMENTUM_PCT: -2\n")
-    assert "line 3" in job.run("tick", status=2).stderr
+@pytest.mark.parametrize(
+    "line", ["VETO_MIN_MOMENTUM_PCT: -2", "VETO_MODEL", "=5", "  VETO_MODEL none", 'VETO_MODEL="none', "A='x' y"]
+)
+def test_a_broken_line_is_not_skipped_in_silence(job, line):
+    (job.home / ".env").write_text(f'# mine\n\n{line}\nVETO_EXITS="even"\n')
+    (said,) = job.run("status", status=2).stderr.splitlines()
+    assert "line 3: write NAME=value" in said
+
+
+def test_a_quoted_value_may_span_lines(tmp_path):
+    (tmp_path / ".env").write_text("VETO_NOTIFY=\"json://a\n  json://b\"\n  # it's mine\nVETO_EXITS=even # don't\n")
+    settings = load_settings(tmp_path / ".env", {})
+    assert settings.notify == ("json://a", "json://b")
+    assert settings.exits == "even"
 
 
 def test_the_environment_beats_the_env_file(job):

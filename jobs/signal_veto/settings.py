@@ -2,18 +2,23 @@
 
 import difflib
 import io
+import logging
 import re
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Literal, Self
 from urllib.parse import urlsplit
 
-from dotenv.parser import parse_stream
+from dotenv import dotenv_values
 from pydantic import AfterValidator, BaseModel, BeforeValidator, Field, ValidationError, model_validator
 
 from signal_veto.errors import UsageError
 
 SOURCES = ("binance", "binance-futures", "bybit", "okx", "files")
+
+# A line of .env that is neither blank nor a comment, with the further lines of a quoted value.
+_STATEMENT = re.compile(r"""^[^\S\n]*[^#\s](?:[^=\n]*=[ \t]*(["'])[\s\S]*?\1)?.*""", re.MULTILINE)
+logging.getLogger("dotenv").setLevel(logging.ERROR)  # it only warns of a broken line, which is refused here
 
 
 def _sources(text: str) -> tuple[str, ...]:
@@ -62,7 +67,7 @@ def read_percent(text: str) -> str:
     return re.sub("[−–]", "-", text).replace(",", ".").rstrip("% ")
 
 
-def _exits(text: str) -> str | tuple[float, ...]:
+def read_exits(text: str) -> str | tuple[float, ...]:
     if text.lower() in ("first", "third", "even", "halving"):
         return text.lower()
     pieces = re.split(r"[,;/\s]+", text.replace("%", "").strip())
@@ -104,7 +109,7 @@ class Settings(BaseModel, frozen=True, alias_generator=_variable, allow_inf_nan=
     heartbeat_url: Annotated[str, AfterValidator(_url)] | None = Field(default=None, repr=False)
     telegram_api_id: Annotated[int, Field(gt=0, lt=2**31)] | None = None
     telegram_api_hash: _Word | None = Field(default=None, repr=False)
-    exits: Annotated[str | tuple[float, ...], BeforeValidator(_exits)] = "third"
+    exits: Annotated[str | tuple[float, ...], BeforeValidator(read_exits)] = "third"
     move_stop: Annotated[Literal["never", "breakeven", "trail"], BeforeValidator(str.lower)] = "never"
     fee_pct: _Cost = 0.1
     slippage_pct: _Cost = 0.1
@@ -134,7 +139,7 @@ VARIABLES = tuple(map(_variable, Settings.model_fields))
 
 
 def load_settings(env_file: Path, environment: Mapping[str, str]) -> Settings:
-    saved, shell = _read_env_file(env_file), _given(environment)
+    saved, shell = read_env_file(env_file), _given(environment)
     _refuse_misspelt(saved, likeness=0)
     _refuse_misspelt(shell, likeness=0.8)  # other programs have variables there too
     values = saved | shell
@@ -149,7 +154,7 @@ def load_settings(env_file: Path, environment: Mapping[str, str]) -> Settings:
 
 def hidden_from_cron(env_file: Path, environment: Mapping[str, str]) -> list[str]:
     """The settings that this shell has and .env lacks, or holds with another value."""
-    saved = _read_env_file(env_file)
+    saved = read_env_file(env_file)
     return [name for name, value in _given(environment).items() if name in VARIABLES and saved.get(name) != value]
 
 
@@ -158,7 +163,8 @@ def _given(values: Mapping[str, str]) -> dict[str, str]:
     return {name: value for name, value in ours if value}
 
 
-def _read_env_file(path: Path) -> dict[str, str]:
+def read_env_file(path: Path) -> dict[str, str]:
+    """The settings that it gives a value, and none of another program's."""
     try:
         text = path.read_text(encoding="utf-8-sig")
     except FileNotFoundError:
@@ -166,12 +172,12 @@ def _read_env_file(path: Path) -> dict[str, str]:
     except (OSError, UnicodeDecodeError) as error:
         raise UsageError(f"cannot read {path} as UTF-8 text: {error}") from None
     values = {}
-    for line in parse_stream(io.StringIO(text)):
-        if line.error or (line.key and line.value is None):
-            number = line.original.line + re.split(r"\S", line.original.string)[0].count("\n")
+    for statement in _STATEMENT.finditer(text):
+        name, value = next(iter(dotenv_values(stream=io.StringIO(statement[0]), interpolate=False).items()), ("", None))
+        if value is None:
+            number = text.count("\n", 0, statement.start()) + 1
             raise UsageError(f"bad setting in {path}, line {number}: write NAME=value")
-        if line.key:
-            values[line.key.upper()] = line.value or ""
+        values[name.upper()] = value
     return _given(values)
 
 

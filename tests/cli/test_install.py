@@ -91,8 +91,11 @@ def test_a_listener_that_overran_takes_the_turn_that_its_line_missed(run, left):
     assert left_to_listen(run) == left
 
 
-def test_adding_a_phone_keeps_a_home_listening(job, crontab):
+def test_a_home_goes_on_listening_until_it_is_told_not_to(job, crontab):
     job.run("install", "--listen")
-    before = crontab.read_text()
-    job.run("install", "--notify", "json://127.0.0.1:9/topic")
-    assert crontab.read_text() == before
+    listening = crontab.read_text()
+    for words in ([], ["--notify", "json://127.0.0.1:9/topic"]):
+        job.run("install", *words)
+        assert crontab.read_text() == listening
+    job.run("install", "--no-listen")
+    assert crontab.read_text() == job.run("install", "--print").stdout

@@ -1,7 +1,7 @@
 """`init`, `install` and `uninstall`."""
 
 import os
-from argparse import ArgumentParser, Namespace
+from argparse import ArgumentParser, BooleanOptionalAction, Namespace
 
 from signal_veto import crontab
 from signal_veto.cli.context import save_secret
@@ -22,21 +22,24 @@ def init(args: Namespace) -> int:
 
 
 def install_options(parser: ArgumentParser) -> None:
-    parser.add_argument("--listen", action="store_true", help="decide new rows at once, not at the next minute")
+    parser.add_argument(
+        "--listen",
+        action=BooleanOptionalAction,
+        help="decide new signals at once, not at the next minute (default: as the home does now)",
+    )
     parser.add_argument(
         "--notify", action="append", metavar="URL", help="save this Apprise URL as VETO_NOTIFY; repeat it for several"
     )
-    parser.add_argument("--print", action="store_true", help="only print the line")
+    parser.add_argument("--print", action="store_true", help="only print the line, for another scheduler")
 
 
 def install(args: Namespace) -> int:
     home = Home.named(args.home)
-    # Adding a phone must not make signals wait for the next minute.
-    listen = args.listen or bool(args.notify and crontab.listens(crontab.installed(home)))
-    lines = crontab.lines_for(home, listen)
-    if args.print:
-        print(*lines, sep="\n")
+    if args.print:  # for another scheduler, so there may be no crontab to ask
+        print(*crontab.lines_for(home, bool(args.listen)), sep="\n")
         return 0
+    listen = crontab.listens(crontab.installed(home)) if args.listen is None else args.listen
+    lines = crontab.lines_for(home, listen)
     notify = _checked_urls(args.notify) if args.notify else None
     _make(home)
     if notify:
