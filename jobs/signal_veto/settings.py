@@ -127,15 +127,20 @@ class Settings(BaseModel, frozen=True, alias_generator=_variable, allow_inf_nan=
     def url_of(self, exchange: str) -> str:
         return str(getattr(self, f"{exchange.replace('-', '_')}_url"))
 
+    @property
+    def secrets(self) -> list[str]:
+        given = (self.ollama_api_key, self.webhook_url, self.heartbeat_url, self.telegram_api_hash, *self.notify)
+        return list(filter(None, given))
+
     def redact(self, text: str) -> str:
         """Remove secrets from text that came from outside, before it is stored or shown."""
-        secrets = (self.ollama_api_key, self.webhook_url, self.heartbeat_url, self.telegram_api_hash, *self.notify)
-        for secret in filter(None, secrets):
+        for secret in self.secrets:
             text = text.replace(secret, "[secret]")
         return text.encode(errors="replace").decode()  # JSON can hold half a character, and a file cannot
 
 
 VARIABLES = tuple(map(_variable, Settings.model_fields))
+SECRET_VARIABLES = tuple(_variable(name) for name, field in Settings.model_fields.items() if not field.repr)
 
 
 def load_settings(env_file: Path, environment: Mapping[str, str]) -> Settings:

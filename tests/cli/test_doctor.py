@@ -6,7 +6,6 @@ import subprocess
 
 import pytest
 
-from support.job import PROGRAM
 from support.server import CLOSED_PORT, Response
 from support.telegram import Telegram
 
@@ -80,12 +79,13 @@ def test_doctor_tries_the_login_and_each_subscription_and_status_tells_of_a_lost
     assert (headline.startswith("Running, but"), "whales" in headline) == (True, True)
 
 
-def test_doctor_spots_a_listening_line_that_busybox_would_skip(job, crontab):
-    crontab.write_text(f"* * * * * {PROGRAM} tick --home {job.home} --listen 62\n")
+def test_a_line_whose_program_has_moved_is_mended_and_goes_on_listening(job, crontab):
+    crontab.write_text(f"* * * * * /gone/signal-veto tick --home {job.home} --listen 62\n")
     found = findings(job)["cron line"]
-    assert (found["result"], "BusyBox" in found["detail"]) == ("warn", True)
+    assert found["detail"] == "it runs /gone/signal-veto, which is not there"
     job.run(*shlex.split(found["fix"])[1:])
-    assert (findings(job)["cron line"]["result"], crontab.read_text().count("--listen")) == ("ok", 2)
+    assert findings(job)["cron line"]["result"] == "ok"
+    assert crontab.read_text().count("--listen") == 2
 
 
 @pytest.mark.slow

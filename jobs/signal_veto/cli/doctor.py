@@ -2,17 +2,21 @@
 
 import os
 import shlex
+import stat
+import tempfile
 import time
 from argparse import ArgumentParser, Namespace
 from collections.abc import Iterator
+from pathlib import Path
+from typing import Literal, NamedTuple
 
-from signal_veto.cli import doctor_machine, telegram
-from signal_veto.cli.findings import Finding, append_setting, edit_settings
+from signal_veto import crontab
+from signal_veto.cli import telegram
 from signal_veto.cli.options import json_option
 from signal_veto.cli.output import print_json, table
 from signal_veto.domain.outage import Hold, Outage
-from signal_veto.domain.times import iso, minute_of
-from signal_veto.errors import UsageError
+from signal_veto.domain.times import duration, iso, minute_of
+from signal_veto.errors import Failure, UsageError
 from signal_veto.home import Home
 from signal_veto.market.files import Files
 from signal_veto.market.source import Span
@@ -22,11 +26,19 @@ from signal_veto.outputs.webhook import WEBHOOK
 from signal_veto.outputs.wording import Message
 from signal_veto.settings import Settings, hidden_from_cron, load_settings
 from signal_veto.stages import faults
-from signal_veto.stages.checkup import HEARTBEAT, check_up
+from signal_veto.stages.checkup import HEARTBEAT, check_up, why_dead
 from signal_veto.store.database import Database, DatabaseFailure, open_database, transaction
 from signal_veto.store.holds import StoredHolds
+from signal_veto.telegram import session
 
 _TEST_MESSAGE = Message("TEST", "signal-veto can reach you here. Verdicts and alarms will come the same way.")
+
+
+class Finding(NamedTuple):
+    check: str
+    result: Literal["ok", "warn", "FAIL"]
+    detail: str
+    fix: str | None = None
 
 
 def doctor_options(parser: ArgumentParser) -> None:
@@ -39,15 +51,15 @@ def doctor(args: Namespace) -> int:
     try:
         settings = load_settings(home.env_file, os.environ)
     except UsageError as error:
-        _print([Finding("settings", "FAIL", str(error), edit_settings(home))], args.json)
+        _print([Finding("settings", "FAIL", str(error), _edit_settings(home))], args.json)
         return error.exit_status
     findings = [
         _settings(home),
         *_database_and_sources(home, settings),
         *_phones(home, settings, args.test_message),
-        doctor_machine.dumps(home),
-        *doctor_machine.permissions(home, settings),
-        *doctor_machine.cron(home, settings),
+        _dumps(home),
+        *_permissions(home, settings),
+        *_cron(home, settings),
         _model(settings),
     ]
     _print(findings, args.json)
@@ -69,7 +81,7 @@ def _settings(home: Home) -> Finding:
     if hidden := hidden_from_cron(home.env_file, os.environ):
         detail = f"cron will not see {', '.join(hidden)} as set in this shell"
         return Finding(
-            "settings", "FAIL", detail, append_setting(home, " ".join(f'"{name}=${name}"' for name in hidden))
+            "settings", "FAIL", detail, _append_setting(home, " ".join(f'"{name}=${name}"' for name in hidden))
         )
     return Finding("settings", "ok", str(home.env_file) if home.env_file.exists() else "the defaults")
 
@@ -82,7 +94,7 @@ def _database_and_sources(home: Home, settings: Settings) -> list[Finding]:
             return [
                 Finding("database", "ok", str(home.database)),
                 *_sources(home, settings, db),
-                *telegram.check(home, settings, db),
+                *map(Finding._make, telegram.check(home, settings, db)),
                 *_past_work(home, settings, db),
             ]
     except DatabaseFailure as failure:
@@ -111,7 +123,7 @@ def _sources(home: Home, settings: Settings, db: Database) -> Iterator[Finding]:
         if isinstance(source, Files):
             found = any(source.folder.glob("*-1m-*"))
             detail = f"{source.folder} has {'' if found else 'no '}candle files"
-            yield Finding("files", "ok" if found else "FAIL", detail, None if found else edit_settings(home))
+            yield Finding("files", "ok" if found else "FAIL", detail, None if found else _edit_settings(home))
         elif source.name not in holds:
             # The minute that is still open is never cached, so this always asks.
             holds[source.name] = source.load([Span("BTCUSDT", now - 1, now + 1)])[0].hold
@@ -123,7 +135,7 @@ def _sources(home: Home, settings: Settings, db: Database) -> Iterator[Finding]:
         url = settings.url_of(name)
         can_do_without = hold.region_blocked and working
         fix = (
-            append_setting(home, f"VETO_SOURCES={','.join(working)}")
+            _append_setting(home, f"VETO_SOURCES={','.join(working)}")
             if can_do_without
             else f"curl -I {shlex.quote(url)}"
         )
@@ -151,14 +163,14 @@ def _past_work(home: Home, settings: Settings, db: Database) -> Iterator[Finding
 
 def _phones(home: Home, settings: Settings, send_test: bool) -> Iterator[Finding]:
     if send_test and not settings.notify:
-        yield Finding("phone", "FAIL", "VETO_NOTIFY is not set, so no test message was sent", edit_settings(home))
+        yield Finding("phone", "FAIL", "VETO_NOTIFY is not set, so no test message was sent", _edit_settings(home))
     for number, phone in enumerate(phones(settings), 1):
         try:
             phone.check()
             if send_test:
                 phone.tell(_TEST_MESSAGE)
         except Outage as outage:
-            yield Finding(f"phone {number}", "FAIL", f"{phone.label} {outage}", edit_settings(home))
+            yield Finding(f"phone {number}", "FAIL", f"{phone.label} {outage}", _edit_settings(home))
         else:
             detail = "took a test message" if send_test else "is well formed; --test-message tries it"
             yield Finding(f"phone {number}", "ok", f"{phone.label} {detail}")
@@ -174,3 +186,89 @@ def _model(settings: Settings) -> Finding:
     except Outage as outage:
         return Finding("model", "FAIL", str(outage), outage.fix)
     return Finding("model", "ok", f"Ollama loads {settings.model}, and its context is large enough")
+
+
+def _cron(home: Home, settings: Settings) -> Iterator[Finding]:
+    try:
+        commands = crontab.installed(home)
+    except Failure as failure:
+        yield Finding("cron line", "FAIL", str(failure), f"sudo apt install cron && {home.command('install')}")
+        return
+    install = home.command("install")
+    if not commands:
+        yield Finding("cron line", "FAIL", "your crontab has no line for this home", install)
+    elif not os.access(os.path.expandvars(commands[0][0]), os.X_OK):
+        yield Finding("cron line", "FAIL", f"it runs {commands[0][0]}, which is not there", install)
+    else:
+        yield Finding("cron line", "ok", shlex.join(commands[0]))
+    if commands:
+        if crontab.daemon_is_missing():
+            yield Finding("cron daemon", "warn", "none seems to be running", "sudo service cron start")
+        yield _alarms(home, settings)
+    if proxies := [name for name in os.environ if name.lower() in ("http_proxy", "https_proxy", "all_proxy")]:
+        yield Finding("proxy", "warn", f"cron sees {proxies[0]} only if your crontab sets it", "crontab -e")
+    if dead := why_dead(home, time.time()):
+        fix = "sudo service cron start  # then wait a minute" if commands else install
+        yield Finding("last tick", "FAIL", dead, fix)
+    else:
+        yield Finding("last tick", "ok", f"{duration(time.time() - (home.last_tick() or 0))} ago")
+
+
+def _alarms(home: Home, settings: Settings) -> Finding:
+    if settings.notify or settings.heartbeat_url:
+        hears = ["the phone"] * bool(settings.notify) + ["the heartbeat's monitor"] * bool(settings.heartbeat_url)
+        return Finding("alarms", "ok", f"trouble reaches {' and '.join(hears)}")
+    if lost := crontab.why_mail_is_lost(home):
+        detail = f"cron's mail goes nowhere ({lost}), and there is no phone or heartbeat, so trouble would be silent"
+        return Finding("alarms", "warn", detail, home.command("install --notify URL"))
+    return Finding("alarms", "ok", "trouble goes to cron's mail")
+
+
+def _dumps(home: Home) -> Finding:
+    try:
+        home.dumps.mkdir(parents=True, exist_ok=True)
+        tempfile.TemporaryFile(dir=home.dumps).close()
+    except OSError as error:
+        folder = shlex.quote(str(home.dumps))
+        detail = f"cannot write to {home.dumps}: {error.strerror}"
+        return Finding("dumps", "FAIL", detail, f'sudo mkdir -p {folder} && sudo chown -R "$USER" {folder}')
+    return Finding("dumps", "ok", str(home.dumps))
+
+
+def _permissions(home: Home, settings: Settings) -> Iterator[Finding]:
+    """A group may have been let in to the signals on purpose. Secrets are for the owner alone."""
+    secrets = [session.path(home)]
+    if settings.secrets:
+        secrets.append(home.env_file)
+    if exposed := [path for path in secrets if _mode(path) & (stat.S_IRWXG | stat.S_IRWXO)]:
+        detail = f"other users may read the secrets in {_named(exposed, home)}"
+        fix = f"chmod 600 {shlex.join(map(str, exposed))}"
+        yield Finding("secrets", "FAIL" if session.path(home) in exposed else "warn", detail, fix)
+    data = [home.database, home.candle_cache, *sorted(home.state.glob(f"{home.log.name}*")), home.dumps]
+    if loose := [path for path in data if _is_open_to_all(path, home)]:
+        folders = shlex.join(map(str, (home.state, home.folder / "dump")))
+        fix = f"chmod -R o= {folders}  # first let a bot under another user in by its group: docs/running.md"
+        yield Finding("permissions", "warn", f"every user may read {_named(loose, home)}", fix)
+    else:
+        yield Finding("permissions", "ok", "the database, log and dumps are not open to every user")
+
+
+def _is_open_to_all(path: Path, home: Home) -> bool:
+    folders = [folder for folder in path.parents if home.folder in folder.parents]
+    return bool(_mode(path) & stat.S_IROTH) and all(_mode(folder) & stat.S_IXOTH for folder in folders)
+
+
+def _mode(path: Path) -> int:
+    return path.stat().st_mode if path.exists() else 0
+
+
+def _named(paths: list[Path], home: Home) -> str:
+    return ", ".join(str(path.relative_to(home.folder)) for path in paths)
+
+
+def _edit_settings(home: Home) -> str:
+    return f"${{EDITOR:-nano}} {shlex.quote(str(home.env_file))}"
+
+
+def _append_setting(home: Home, line: str) -> str:
+    return f"printf '\\n%s\\n' {line} >> {shlex.quote(str(home.env_file))}"
