@@ -4,6 +4,7 @@ from pathlib import Path
 import pytest
 from hypothesis import HealthCheck, settings
 
+from support.clock import Clock
 from support.exchange import Exchange, steady
 from support.job import Job
 from support.ollama import Ollama
@@ -26,6 +27,13 @@ else echo "no crontab for you" >&2; exit 1; fi
 @pytest.fixture
 def data():
     return Path(provided("DATA"))
+
+
+@pytest.fixture
+def clock(monkeypatch):
+    clock = Clock()
+    clock.install(monkeypatch.setattr)
+    return clock
 
 
 @pytest.fixture

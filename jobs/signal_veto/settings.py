@@ -12,6 +12,7 @@ from urllib.parse import urlsplit
 from dotenv import dotenv_values
 from pydantic import AfterValidator, BaseModel, BeforeValidator, Field, ValidationError, model_validator
 
+from signal_veto.domain.plan import read_shares
 from signal_veto.errors import UsageError
 
 SOURCES = ("binance", "binance-futures", "bybit", "okx", "files")
@@ -67,16 +68,6 @@ def read_percent(text: str) -> str:
     return re.sub("[−–]", "-", text).replace(",", ".").rstrip("% ")
 
 
-def read_exits(text: str) -> str | tuple[float, ...]:
-    if text.lower() in ("first", "third", "even", "halving"):
-        return text.lower()
-    pieces = re.split(r"[,;/\s]+", text.replace("%", "").strip())
-    shares = tuple(float(piece) for piece in pieces if re.fullmatch(r"\d+(\.\d+)?", piece))
-    if len(shares) < len(pieces) or not 1 < round(sum(shares), 6) <= 100:
-        raise ValueError("write first, third, even, halving, or percentages that add up to 100 at most: 50,30,20")
-    return shares
-
-
 _ExchangeUrl = Annotated[str, AfterValidator(_exchange_url)]
 _Word = Annotated[str, AfterValidator(_one_word)]
 _Percent = Annotated[float, BeforeValidator(read_percent)]
@@ -109,10 +100,10 @@ class Settings(BaseModel, frozen=True, alias_generator=_variable, allow_inf_nan=
     heartbeat_url: Annotated[str, AfterValidator(_url)] | None = Field(default=None, repr=False)
     telegram_api_id: Annotated[int, Field(gt=0, lt=2**31)] | None = None
     telegram_api_hash: _Word | None = Field(default=None, repr=False)
-    exits: Annotated[str | tuple[float, ...], BeforeValidator(read_exits)] = "third"
+    exits: Annotated[str | tuple[float, ...], BeforeValidator(read_shares)] = "third"
     move_stop: Annotated[Literal["never", "breakeven", "trail"], BeforeValidator(str.lower)] = "never"
-    fee_pct: _Cost = 0.1
-    slippage_pct: _Cost = 0.1
+    fee_pct: _Cost = 0.05
+    slippage_pct: _Cost = 0.05
 
     @model_validator(mode="after")
     def _files_need_a_folder(self) -> Self:

@@ -13,12 +13,15 @@ from signal_veto.settings import Settings
 from signal_veto.stages import supervision
 from signal_veto.stages.alarm import Alarm
 from signal_veto.stages.announce import Announce
+from signal_veto.stages.bot import Bot
 from signal_veto.stages.decide import Decide
 from signal_veto.stages.deliver import Deliver, destinations
 from signal_veto.stages.dump import Dump
 from signal_veto.stages.feed import Feed
 from signal_veto.stages.read import Read
+from signal_veto.stages.replay import Replay
 from signal_veto.stages.review import Review
+from signal_veto.stages.second_reading import SecondReading
 from signal_veto.stages.stage import Stage, Tick
 from signal_veto.stages.supervision import Hung, Runner
 from signal_veto.stages.watch import Watch
@@ -33,11 +36,14 @@ def pipeline(tick: Tick) -> list[Stage]:
     return [
         Feed(tick),  # Telegram -> posts
         Read(tick),  # posts -> inbox
+        SecondReading(tick),  # posts that the reader refused -> the model's reading
         Decide(tick),  # inbox -> verdicts
         Watch(tick),  # prices -> what is still actionable
         Announce(tick),  # users' edits and deletions -> events
+        Bot(tick),  # the bot's notes -> events
         Alarm(tick),  # what is broken -> events, and the heartbeat
         *(Deliver(tick, destination) for destination in destinations(tick.settings)),  # events -> webhook, phone
+        Replay(tick),  # candles -> outcomes
         Review(tick),  # verdicts -> the model's audit
         Dump(tick),  # verdicts -> files
     ]

@@ -81,7 +81,7 @@ class Exchange(Server):
         self.delay = 0
         self.page_cap = math.inf
         self.keep_newest = True  # what Bybit and OKX do with too wide a range is not documented
-        self.clock = time.time
+        self.clock = lambda: time.time()  # whichever clock the test has set
         self.throttled = 0
         self._arrivals = defaultdict(deque) if rate_limited else None
         self._counting = threading.Lock()

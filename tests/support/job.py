@@ -1,5 +1,7 @@
 """A home, driven as its users drive it: through the command and SQL."""
 
+import atexit
+import io
 import json
 import os
 import pty
@@ -7,10 +9,16 @@ import sqlite3
 import subprocess
 import sys
 import time
-from contextlib import closing, suppress
+from contextlib import ExitStack, closing, suppress
 from datetime import datetime
+from functools import partial
 from pathlib import Path
+from signal import SIGHUP, SIGINT, SIGTERM, SIGTSTP, getsignal
+from signal import signal as set_handler
+from unittest import mock
 
+from signal_veto.cli.main import main
+from support.clock import Clock
 from support.server import CLOSED_PORT
 
 ROOT = Path(__file__).parents[2]
@@ -47,6 +55,40 @@ def loopback_settings(exchange_url=CLOSED_PORT):
     return urls | {"OLLAMA_HOST": CLOSED_PORT}
 
 
+def _checked(done, status):
+    assert "Traceback" not in done.stderr, done.stderr
+    assert status is None or done.returncode == status, (done.returncode, done.stdout, done.stderr)
+    return done
+
+
+def _run_here(words, env, typed):
+    """Call the entry point, and then undo what it does to its process."""
+    streams = {
+        name: io.TextIOWrapper(io.BytesIO(data), "utf-8", write_through=True)
+        for name, data in (("stdin", typed.encode(errors="surrogateescape")), ("stdout", b""), ("stderr", b""))
+    }
+    with ExitStack() as undo:
+        for number in (SIGINT, SIGTERM, SIGHUP, SIGTSTP):
+            undo.callback(set_handler, number, getsignal(number))
+        undo.callback(os.umask, os.umask(0o022))
+        undo.enter_context(mock.patch.dict(os.environ, env, clear=True))
+        undo.enter_context(mock.patch.multiple(sys, argv=["signal-veto", *words], **streams))
+        at_exit = ExitStack()
+        undo.push(at_exit)
+        undo.enter_context(mock.patch("atexit.register", partial(_if_ours, at_exit, atexit.register)))
+        try:
+            status = main()
+        except SystemExit as usage:
+            status = usage.code
+    output = [streams[name].buffer.getvalue().decode() for name in ("stdout", "stderr")]
+    return subprocess.CompletedProcess(words, status, *output)
+
+
+def _if_ours(at_exit, register, function, *given, **named):
+    is_ours = (getattr(function, "__module__", None) or "").startswith("signal_veto")
+    return (at_exit.callback if is_ours else register)(function, *given, **named)
+
+
 class Job:
     def __init__(self, home, exchange_url=CLOSED_PORT):
         self.home = home
@@ -63,16 +105,20 @@ class Job:
 
     def command(self, *words, patch=None):
         """`patch` is Python to run first, to shorten a long limit or to choose the moment of a crash."""
-        main = f"{patch}\nfrom signal_veto.cli.main import main\nraise SystemExit(main())"
-        return [*([sys.executable, "-c", main] if patch else [PROGRAM]), *map(str, words), "--home", self.home]
+        patch = (Clock.installed.for_a_process() if Clock.installed else "") + (patch or "")
+        script = f"{patch}\nfrom signal_veto.cli.main import main\nraise SystemExit(main())"
+        return [*([sys.executable, "-c", script] if patch else [PROGRAM]), *map(str, words), "--home", self.home]
 
-    def run(self, *words, status=0, patch=None, **options):
-        done = subprocess.run(
-            self.command(*words, patch=patch), env=self.env, capture_output=True, text=True, timeout=600, **options
-        )
-        assert "Traceback" not in done.stderr, done.stderr
-        assert status is None or done.returncode == status, (done.returncode, done.stdout, done.stderr)
-        return done
+    def run(self, *words, status=0, input="", **options):
+        """In this process, unless it is given a patch or an option that only a process can take."""
+        if any(value is not None for value in options.values()):
+            return self.spawn(*words, status=status, **{"input": input or None} | options)
+        return _checked(_run_here([*map(str, words), "--home", str(self.home)], self.env, input), status)
+
+    def spawn(self, *words, status=0, patch=None, **options):
+        command = self.command(*words, patch=patch)
+        done = subprocess.run(command, env=self.env, capture_output=True, text=True, timeout=600, **options)
+        return _checked(done, status)
 
     def json(self, *words, status=0):
         return json.loads(self.run(*words, "--json", status=status).stdout)

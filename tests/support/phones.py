@@ -77,6 +77,7 @@ def telegram_phone(job):
             api.pass_time()
 
         job.command = lambda *words, **more: command(*words, patch=patch + (more.get("patch") or ""))
+        job.run = job.spawn
         job.pass_time = pass_time_everywhere
         job.set(VETO_NOTIFY=f"tgram://{TOKEN}/1")
         yield api

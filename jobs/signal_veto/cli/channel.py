@@ -77,7 +77,7 @@ def channel(args: Namespace) -> int:
 
 
 def _cells(channel: Channel, signals: int) -> list[str]:
-    percents = ("-" if value is None else f"{plain(value)}%" for value in channel[2:])
+    percents = ("-" if value is None else f"{plain(value)}%" for value in channel[2:6])
     return [channel.name, "trade" if channel.trade else "watch-only", f"{signals:,}", *percents]
 
 

@@ -1,6 +1,5 @@
 """The entry point: parse, run one command, and turn any failure into one line."""
 
-import gc
 import os
 import signal
 import sys
@@ -17,7 +16,6 @@ _WRITE_FOR_OTHERS = ("report", "freqtrade")  # their files keep the user's own u
 def main() -> int:
     # numpy's linear algebra is never used, and its threads would only slow the start.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    gc.set_threshold(20_000)  # batches make many objects and few cycles, so collect seldom
     sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     for number in _INTERRUPTS:
         if signal.getsignal(number) is not signal.SIG_IGN:

@@ -32,6 +32,10 @@ COMMANDS = {
         ["result.json --dry-run", "signals.csv --channel whales --timezone Europe/Berlin"],
     ),
     "cancel": Command("cancel:cancel", "block a signal, so that no bot enters it", ["12", "12 --close"]),
+    "pause": Command("pause:pause", "block every follow, those to come too", ["", "--close"]),
+    "resume": Command("pause:resume", "let new follows through again"),
+    "read": Command("reading:read", "say how a post would be read, and write nothing", ["--channel whales < post.txt"]),
+    "posts": Command("reading:posts", "list the latest posts, with their readings", ["", "--channel whales --unread"]),
     "channel": Command(
         "channel:channel", "list the channels, or set one up", ["", "whales --trade --default-stop-pct 3"]
     ),
@@ -47,6 +51,8 @@ COMMANDS = {
     "status": Command("status:status", "say whether the job is alive, and what it has done", ["--json"]),
     "show": Command("show:show", "show one signal in full", ["1"]),
     "doctor": Command("doctor:doctor", "check the set-up, and say how to fix it", ["--home ~/veto"]),
+    "backup": Command("backup:backup", "save a home to one file, also while the job runs", ["~/veto-backup"]),
+    "restore": Command("backup:restore", "bring a backup back, or into a new home", ["~/veto-backup --home ~/veto"]),
     "score": Command("results:score", "replay each decided signal on the candles after it"),
     "report": Command(
         "results:report", "say which channels and exits pay, and whether the vetoes help", ["-o report.html"]
@@ -61,6 +67,12 @@ def parse(words: Sequence[str]) -> argparse.Namespace:
         epilog="example:\n  signal-veto demo\n\nexit status: 0 done, 1 held back or refused, 2 wrong usage or settings",
         formatter_class=argparse.RawDescriptionHelpFormatter,
     )
+    if "--version" in words[:1]:  # looking it up would slow every tick
+        from importlib.metadata import version
+
+        print(f"signal-veto {version('signal-veto')}")
+        parser.exit()
+    parser.add_argument("--version", action="store_true", help="show the version and exit")
     parsers = parser.add_subparsers(required=True, metavar="COMMAND")
     for name, (run, summary, examples, home) in COMMANDS.items():
         added = parsers.add_parser(

@@ -1,5 +1,6 @@
 """The trade plan: how much leaves at each target, where the stop goes then, and what trading costs."""
 
+import re
 from collections.abc import Sequence
 from functools import cache
 from typing import Literal, NamedTuple
@@ -80,6 +81,16 @@ class Plan(NamedTuple):
         if index == 0:
             return None if self.move_stop == "never" else "entry"
         return targets[index - 1] if self.move_stop == "trail" else None
+
+
+def read_shares(text: str) -> str | tuple[float, ...]:
+    if text.lower() in ("first", "third", "even", "halving"):
+        return text.lower()
+    pieces = re.split(r"[,;/\s]+", text.replace("%", "").strip())
+    shares = tuple(float(piece) for piece in pieces if re.fullmatch(r"\d+(\.\d+)?", piece))
+    if len(shares) < len(pieces) or not 1 < round(sum(shares), 6) <= 100:
+        raise ValueError("write first, third, even, halving, or percentages that add up to 100 at most: 50,30,20")
+    return shares
 
 
 @cache

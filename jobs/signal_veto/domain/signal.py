@@ -22,6 +22,10 @@ _LEVERAGE = re.compile(r"(?:1:)?(\d+(?:[.,]\d+)?)(?:(?:[-–—]|to)(\d+(?:[.,]\
 class BadSignal(Exception):
     """This signal cannot be judged. The message names the column and what to write."""
 
+    def __init__(self, message: str, cause: str = "unreadable") -> None:
+        super().__init__(message)
+        self.cause = cause  # a code, for logic to go by
+
 
 @dataclass(slots=True)
 class Signal:

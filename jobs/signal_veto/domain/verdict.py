@@ -9,7 +9,9 @@ from signal_veto.domain.signal import Signal
 from signal_veto.domain.symbols import pair_of
 from signal_veto.domain.times import iso
 
-Blocked = Literal["stop_hit", "target_hit", "cancelled", "closed", "stop_moved", "duplicate", "watch_only", "unchecked"]
+Blocked = Literal[
+    "stop_hit", "target_hit", "cancelled", "closed", "stop_moved", "duplicate", "watch_only", "paused", "unchecked"
+]
 UNCHECKED_SECONDS = 300  # as in the view all_verdicts
 
 WHY_WITHDRAWN = {
@@ -20,7 +22,8 @@ WHY_WITHDRAWN = {
     "stop_moved": "its stop was moved, so the trade is under way",
     "duplicate": "it repeats an earlier signal",
     "watch_only": "its channel is only watched, not traded",
-    "unchecked": "its price has not been seen for five minutes",
+    "paused": "trading was paused",
+    "unchecked": "its price or its channel has not been seen for five minutes",
     "edited": "it was changed, and is judged again",
     "deleted": "it was deleted",
 }
@@ -46,6 +49,7 @@ class Verdict:
     blocked: Blocked | None = None
     checked_at: float = 0  # up to when its price has been seen
     withdrawn_at: float | None = None
+    risk: float = 1
 
     @property
     def is_on_time_follow(self) -> bool:
@@ -92,6 +96,7 @@ class Verdict:
             "current_stop": self.current_stop,
             "safe_leverage": self.safe_leverage,
             "exits": [step._asdict() for step in self.exits],
+            "risk": self.risk,
         }
 
 
@@ -100,6 +105,11 @@ class Event:
     seq: int
     at: float
     key: str  # without a verdict, words that say what it is about
-    action: Literal["follow", "skip", "withdraw", "move_stop", "refused", "down", "recovered"]
+    action: Literal[
+        "follow", "skip", "withdraw", "move_stop",
+        "refused", "check", "entered", "exited", "not_entered", "down", "recovered",
+    ]  # fmt: skip
     reason: str | None
     verdict: Verdict | None  # as it stands now. Only events that have one are public.
+    stop: float | None = None  # of a follow or a stop move
+    is_over: bool = False  # by now, the replay has found its trade to be over

@@ -7,7 +7,6 @@ from typing import Any
 
 from signal_veto.domain.fast_json import to_json
 from signal_veto.domain.verdict import Verdict
-from signal_veto.threads import crunching
 
 _FILE_NAME = "{id}-{seq}.json"
 
@@ -22,8 +21,7 @@ def write_dumps(folder: Path, dumps: Iterable[dict[str, Any]]) -> None:
     partial = f"{folder}/.partial"
     mode = folder.stat().st_mode & 0o644  # as readable as their folder, so that a bot that was let in stays in
     for dump in dumps:
-        with crunching:
-            content = to_json(dump, indent=2)
+        content = to_json(dump, indent=2)
         with open(partial, "wb", buffering=1 << 16) as file:  # noqa: PTH123
             os.fchmod(file.fileno(), mode)
             file.write(content)

@@ -98,7 +98,7 @@ def _store_verdicts(db: Database, batch: list[Judged], settings: Settings, now: 
             fresh_until=signal.published_at + settings.fresh_minutes * 60,
             current_stop=signal.stoploss,
             safe_leverage=signal.safe_leverage(audit.window.last_close),
-            exits=plan.exits(signal.targets),
+            exits=channels[row.values["channel"]].plan(plan).exits(signal.targets),
             checked_at=each.checked_at,
         )
         if audit.action == "follow":

@@ -16,7 +16,6 @@ from signal_veto.stages.commit import Results, commit
 from signal_veto.stages.stage import Stage
 from signal_veto.store import queue
 from signal_veto.store.database import Database, DatabaseFailure
-from signal_veto.threads import crunching
 
 if TYPE_CHECKING:
     from signal_veto.stages.judge import Batch, Case, Judge
@@ -75,8 +74,7 @@ class Decide(Stage):
                 wait([batch.windows for batch in flying], POLL_SECONDS, FIRST_COMPLETED)
             landed = [batch for batch in flying if batch.windows.done()]
             flying = [batch for batch in flying if batch not in landed]
-            with crunching:
-                judge.finish(landed, results)
+            judge.finish(landed, results)
             if results.judged or results.refusals or results.waits:
                 self._report(results, commit(db, results, settings))
             if not flying:

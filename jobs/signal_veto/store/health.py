@@ -17,7 +17,7 @@ def counts(db: Database) -> dict[str, int]:
         for status in ("pending", "processing", "error")
     )
     sums = ", ".join(
-        f"sum(verdicts * ({condition})) AS {name}"
+        f"coalesce(sum(verdicts * ({condition})), 0) AS {name}"
         for name, condition in {
             "follow": "action = 'follow'",
             "skip": "action = 'skip'",
@@ -28,7 +28,9 @@ def counts(db: Database) -> dict[str, int]:
             "disagreed": "disagreed",
         }.items()
     )
-    return dict(db.execute(f"SELECT {statuses}, {sums} FROM tally").fetchone())
+    kinds = """SELECT action, review, late, disagreed, count(*) AS verdicts FROM history INDEXED BY history_counts
+               WHERE withdrawn_at IS NULL GROUP BY 1, 2, 3, 4"""
+    return dict(db.execute(f"SELECT {statuses}, {sums} FROM ({kinds})").fetchone())
 
 
 def oldest_waiting(db: Database) -> Columns | None:

@@ -8,7 +8,7 @@ _MOST_SIGNALS_AT_ONCE = 300  # of one channel; a bound keeps the reading of a de
 
 
 class NewPost(NamedTuple):
-    """The columns that a feeder writes. The last two are for `import`."""
+    """The columns that a feeder writes. `import_mark` and `edited_at` are for `import`."""
 
     channel: str
     message_id: str | None
@@ -19,6 +19,7 @@ class NewPost(NamedTuple):
     edited: bool = False  # it may have been edited before it was first seen
     import_mark: str | None = None
     edited_at: float | None = None
+    album: str | None = None  # shared by pictures that were posted together
 
 
 class StoredPost(NamedTuple):

@@ -5,6 +5,7 @@ from typing import NamedTuple
 from signal_veto.store.database import Database
 
 SERVICE = "telegram"  # in `holds`
+_NAMED = "telegram_id = (SELECT telegram_id FROM channel_names WHERE name = ?)"
 
 
 class Subscription(NamedTuple):
@@ -46,8 +47,22 @@ def with_id(db: Database, telegram_id: int) -> Subscription | None:
 def save(db: Database, subscription: Subscription) -> None:
     columns = Subscription._fields[1:]
     db.execute(
-        f"REPLACE INTO subscriptions ({', '.join(columns)}) VALUES ({', '.join('?' * len(columns))})", subscription[1:]
+        f"""INSERT INTO subscriptions ({", ".join(columns)}) VALUES ({", ".join("?" * len(columns))})
+            ON CONFLICT (telegram_id) DO UPDATE SET {", ".join(f"{name} = excluded.{name}" for name in columns)}""",
+        subscription[1:],
     )
+
+
+def note_fetched(db: Database, name: str, now: float) -> None:
+    """`posts` has all that Telegram has of this channel. Call in the transaction that writes the last of it."""
+    db.execute(f"UPDATE subscriptions SET fetched_at = ? WHERE {_NAMED}", [now, name])
+    note_read(db, name)
+
+
+def note_read(db: Database, name: str) -> None:
+    """A channel has caught up once what was fetched has been read too, since any post may be a cancel."""
+    unread = "SELECT 1 FROM posts INDEXED BY posts_unread WHERE reading IS NULL AND channel = ?"
+    db.execute(f"UPDATE subscriptions SET read_at = fetched_at WHERE {_NAMED} AND NOT EXISTS ({unread})", [name, name])
 
 
 def remove(db: Database, subscription: Subscription) -> None:

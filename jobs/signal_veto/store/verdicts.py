@@ -43,6 +43,7 @@ def verdict_of(row: Row) -> Verdict:
         blocked=row["blocked"],
         checked_at=row["checked_at"],
         withdrawn_at=row["withdrawn_at"] and from_iso(row["withdrawn_at"]),
+        risk=row["risk"],
     )
 
 
@@ -70,6 +71,7 @@ def insert(db: Database, verdicts: Iterable[Verdict]) -> None:
 
 def _row(verdict: Verdict) -> dict[str, object]:
     row = verdict.columns()
+    del row["risk"]  # it is the channel's, as that stands
     for name in ("targets", "warnings", "exits"):
         row[name] = to_json(row[name]).decode()
     row.update(
