@@ -51,8 +51,12 @@ COMMANDS = {
     "status": Command("status:status", "say whether the job is alive, and what it has done", ["--json"]),
     "show": Command("show:show", "show one signal in full", ["1"]),
     "doctor": Command("doctor:doctor", "check the set-up, and say how to fix it", ["--home ~/veto"]),
-    "backup": Command("backup:backup", "save a home to one file, also while the job runs", ["~/veto-backup"]),
-    "restore": Command("backup:restore", "bring a backup back, or into a new home", ["~/veto-backup --home ~/veto"]),
+    "backup": Command(
+        "backup:backup", "save a home to one file, also while the job runs", ["", "/mnt/disk --with-secrets"]
+    ),
+    "restore": Command(
+        "backup:restore", "bring a backup back, or into a new home", ["backups/signals-20270104-120000.db"]
+    ),
     "score": Command("results:score", "replay each decided signal on the candles after it"),
     "report": Command(
         "results:report", "say which channels and exits pay, and whether the vetoes help", ["-o report.html"]
