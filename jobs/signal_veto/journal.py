@@ -52,6 +52,12 @@ class Journal:
         if not self._show and (not topic or self._first_lately(topic) or (self._repeats and is_new_here)):
             print(f"signal-veto: {printable(message)}", file=sys.stderr)
 
+    def stage_failed(self, stage: str, message: str) -> None:
+        self.trouble(f"{stage} failed", message)
+
+    def database_failed(self, code: str, message: str) -> None:
+        self.trouble(code, message)
+
     def refusals(self, noun: str, refused: Iterable[tuple[int, str]]) -> None:
         """Log every id with its cause. Only the first few causes are mailed, and the others counted."""
         by_cause = defaultdict(list)

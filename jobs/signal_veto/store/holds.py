@@ -40,6 +40,10 @@ class StoredHolds:
         if self._db.execute(f"SELECT 1 {expired}", values).fetchone():  # reading first spares the write lock
             self._db.execute(f"DELETE {expired}", values)
 
+    def lift(self, service: str) -> None:
+        """Its cause has been put right. A ban stands until it is over."""
+        self._db.execute("DELETE FROM holds WHERE service = ? AND NOT (ban AND until > ?)", [service, time.time()])
+
 
 class SharedHolds:
     """For many threads at once. It has its own connection, so that it never writes inside a stage's transaction."""
