@@ -23,10 +23,36 @@ def save(db: Database, channel: Channel) -> None:
 
 
 def signal_counts(db: Database) -> dict[str, int]:
-    """For every channel that has a row, a post or a signal."""
-    named = db.execute("SELECT name FROM channels UNION SELECT DISTINCT channel FROM posts")
+    """For every channel that has a row, a subscription, a post or a signal."""
+    named = db.execute(
+        """SELECT name FROM channels UNION SELECT DISTINCT channel FROM posts
+           UNION SELECT name FROM subscriptions JOIN channel_names USING (telegram_id)"""
+    )
     counts = {row[0]: 0 for row in named}
     return counts | dict(map(tuple, db.execute("SELECT channel, count(*) FROM inbox GROUP BY channel")))
+
+
+def has_signals(db: Database, name: str) -> bool:
+    """Deleted ones count too, since a bot may still hold their trades."""
+    query = "SELECT 1 FROM inbox WHERE channel = :name UNION ALL SELECT 1 FROM history WHERE channel = :name"
+    return bool(db.execute(query, {"name": name}).fetchone())
+
+
+def has_unread_posts(db: Database, name: str) -> bool:
+    return bool(db.execute("SELECT 1 FROM posts WHERE channel = ? AND reading IS NULL", [name]).fetchone())
+
+
+def is_in_use(db: Database, name: str) -> bool:
+    """Whether it is more than a row of settings."""
+    has_posts = db.execute("SELECT 1 FROM posts WHERE channel = ?", [name]).fetchone()
+    return bool(has_posts) or is_named(db, name) or has_signals(db, name)
+
+
+def remove(db: Database, name: str) -> int:
+    """Return how many posts went with it. Call inside a transaction."""
+    db.execute("DELETE FROM channels WHERE name = ?", [name])
+    db.execute("DELETE FROM channel_names WHERE name = ?", [name])
+    return db.execute("DELETE FROM posts WHERE channel = ?", [name]).rowcount
 
 
 def name_for(db: Database, telegram_id: int, wanted: str) -> str:
