@@ -17,8 +17,9 @@ NASTY = "@everyone <b>*x*</b> & http://e.vil"
 
 
 @pytest.fixture
-def phone(job):
+def phone(job, clock):
     with telegram_phone(job) as api:
+        api.clock = clock
         yield api
     assert api.refused == []
 
@@ -26,8 +27,8 @@ def phone(job):
 def news(job, phone, status=0):
     """What one more tick sends."""
     before = len(phone.texts())
-    job.pass_time(0)
-    job.run("tick", status=status, patch="from signal_veto.outputs.phone import Phone; Phone.gap_seconds = 1.1")
+    phone.clock.advance(4)
+    job.run("tick", status=status)
     return [re.sub(r"\d\d \w{3} \d\d:\d\d UTC", "TIME", text) for text in phone.texts()[before:]]
 
 
@@ -70,11 +71,14 @@ def test_a_follow_that_is_blocked_from_birth_is_a_verdict_and_no_withdrawal(job,
     job.insert_all([LONG | {"symbol": "ETH", "published_at": minutes_ago(15)}, fresh(5) | {"channel": "new"}])
     job.insert_all([LONG, LONG])
     said = "\n".join(news(job, phone))
-    assert (said.count("FOLLOW"), said.count("DO NOT TRADE"), "WITHDRAWN" in said) == (1, 3, False)
-    assert all(cause in said for cause in ("reached its stop", "only watched", "repeats an earlier signal"))
+    assert sorted(re.findall(r"^([A-Z ]+) [A-Z]+/USDT", said, re.MULTILINE)) == [
+        "DO NOT TRADE", "DO NOT TRADE", "FOLLOW", "WATCHING",
+    ]  # fmt: skip
+    assert "reached its stop" in said
+    assert "repeats an earlier signal" in said
     job.insert_all([fresh(9) | {"channel": "new"}])
     assert news(job, phone) == [
-        "DO NOT TRADE BTC/USDT LONG\nIt passes the rules, but its channel is only watched, not traded.\n"
+        "WATCHING BTC/USDT LONG\nIt passes the rules, and its channel is only watched, not traded.\n"
         "Entry at market, targets 101 / 102 / 103, stop 96.2\nFrom new, TIME (id 5)"
     ]
 
@@ -98,10 +102,10 @@ def test_each_url_has_its_own_back_off_and_a_late_one_is_never_told_to_enter_wha
     phone.faults.clear()
     job.run("cancel", 1)
     job.sql("UPDATE history SET fresh_until = ? WHERE id = 2", minutes_ago(1))
-    job.pass_time(170)
+    phone.clock.advance(170)
     assert (news(job, phone), "WITHDRAWN" in phone.texts(2)[1]) == ([], True)
     job.set(VETO_NOTIFY=f"tgram://{TOKEN}/1")
-    job.pass_time(131)
+    phone.clock.advance(131)
     said = "\n".join(news(job, phone, status=1))
     assert (re.findall(r"FOLLOW.*\n.*stop (.*)", said), said.count("WITHDRAWN")) == (["97.6"], 1)
     assert "dropped the follow of 2" in job.run("status", status=1).stdout

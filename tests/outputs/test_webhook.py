@@ -15,7 +15,7 @@ def test_each_fresh_verdict_is_posted_once_as_its_row_without_waiting_for_a_revi
     job.insert()  # old history
     tick = job.start("tick")
     wait_for(lambda: len(receiver.accepted) == 3)
-    rows = job.sql("SELECT *, rule AS reason FROM verdicts WHERE NOT late ORDER BY seq")
+    rows = job.sql("SELECT *, rule AS reason, current_stop AS stop FROM verdicts WHERE NOT late ORDER BY seq")
     assert [request.body for request in receiver.accepted] == [
         row | {name: json.loads(row[name]) for name in ("targets", "warnings", "exits")} for row in rows
     ]

@@ -7,6 +7,7 @@ import socket
 import subprocess
 import time
 from contextlib import contextmanager
+from unittest import mock
 from urllib.request import ProxyHandler, build_opener
 
 from support.job import wait_for
@@ -16,7 +17,9 @@ TOKEN = "123456789:s3cr3t-token"
 
 
 class BotApi(Server):
-    """sendMessage with Telegram's limits: 4,096 characters, strict HTML, one a second to a chat, 20 a minute."""
+    """sendMessage with Telegram's limits: 4,096 characters, strict HTML, one a second to a chat, and 20 a
+    minute to a group, whose id is negative.
+    """
 
     def __init__(self):
         super().__init__()
@@ -28,9 +31,6 @@ class BotApi(Server):
     def texts(self, chat=1):
         """As the user sees them."""
         return [text for to, text in self._taken if to == chat]
-
-    def pass_time(self):
-        self._times.clear()
 
     def respond(self, request):
         if request.path != f"/bot{TOKEN}/sendMessage":
@@ -45,8 +45,9 @@ class BotApi(Server):
         text = html.unescape(text)
         if len(text.encode("utf-16-le")) > 2 * 4096:
             return self._error(400, "Bad Request: message is too long")
-        now, times = time.monotonic(), self._times.setdefault(chat, [])
-        if any(now - each < 1 for each in times) or sum(now - each < 60 for each in times) >= 20:
+        now, times = time.time(), self._times.setdefault(chat, [])
+        in_a_minute = sum(0 <= now - each < 60 for each in times)
+        if any(0 <= now - each < 1 for each in times) or (chat < 0 and in_a_minute >= 20):
             self.refused.append("flood")
             return flood_wait(5)
         times.append(now)
@@ -65,20 +66,12 @@ def flood_wait(seconds):
 
 @contextmanager
 def telegram_phone(job):
-    """Makes chat 1 the job's phone. Apprise has no setting for Telegram's host, so each command is patched."""
-    with BotApi() as api:
+    """Makes chat 1 the job's phone. Apprise has no setting for Telegram's host, so it is patched, in processes too."""
+    with BotApi() as api, mock.patch("apprise.plugins.telegram.NotifyTelegram.notify_url", f"{api.url}/bot"):
         patch = "from apprise.plugins.telegram import NotifyTelegram\n"
         patch += f"NotifyTelegram.notify_url = '{api.url}/bot'\n"
-        command, pass_time = job.command, job.pass_time
-
-        def pass_time_everywhere(seconds):
-            pass_time(seconds)
-            job.sql("UPDATE cursors SET sent_at = 0")
-            api.pass_time()
-
+        command = job.command
         job.command = lambda *words, **more: command(*words, patch=patch + (more.get("patch") or ""))
-        job.run = job.spawn
-        job.pass_time = pass_time_everywhere
         job.set(VETO_NOTIFY=f"tgram://{TOKEN}/1")
         yield api
 

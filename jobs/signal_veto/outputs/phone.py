@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING
 from signal_veto.domain.outage import Outage
 from signal_veto.domain.verdict import Event, Verdict
 from signal_veto.outputs.destination import Fate
-from signal_veto.outputs.wording import Message, messages
+from signal_veto.outputs.wording import Message, next_message
 from signal_veto.settings import Settings
 from signal_veto.threads import in_background
 
@@ -23,6 +23,7 @@ GAP_SECONDS = 3.1  # between messages: Telegram lets a bot send 20 a minute to a
 DEADLINE_SECONDS = 30
 KEPT_SECONDS = 7 * 86400  # how long news of an open trade is worth sending
 _MAX_BAN_SECONDS = 3600
+_ORDERS = ("cancelled", "closed", "stop_moved")
 
 
 def phones(settings: Settings) -> list["Phone"]:
@@ -55,6 +56,8 @@ class Phone:
             return Fate.SEND if verdict.is_actionable(now) else Fate.TOO_OLD
         if event.action == "skip":
             return Fate.PASS if verdict.withdrawn_at else _until(event.at + self._fresh_seconds, now)
+        if event.is_over and (event.action == "move_stop" or event.reason in _ORDERS):
+            return Fate.PASS
         if event.action == "move_stop" or event.reason == "closed":
             return _until(event.at + KEPT_SECONDS, now)
         return _fate_of_withdrawal(event, verdict, now, has_follow)
@@ -68,9 +71,11 @@ class Phone:
         _ = self._apprise
 
     def send(self, events: Sequence[Event]) -> None:
-        for index, message in enumerate(messages(events)):
-            time.sleep(GAP_SECONDS if index else 0)
+        while events:
+            message, told = next_message(events)
             self.tell(message)
+            events = [event for event in events if event not in told]
+            time.sleep(GAP_SECONDS if events else 0)
 
     def tell(self, message: Message) -> None:
         apprise = self._apprise

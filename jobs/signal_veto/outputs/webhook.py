@@ -44,7 +44,9 @@ class Webhook:
     def send(self, events: Sequence[Event]) -> None:
         (event,) = events
         assert event.verdict
-        body = event.verdict.columns() | {"action": event.action, "reason": event.reason}
+        body = event.verdict.columns() | {"action": event.action, "reason": event.reason, "stop": event.stop}
+        if event.action == "move_stop":  # the row may be of a revision that has since been replaced
+            body["current_stop"] = event.stop
         # A verdict is followed or skipped once, but may be withdrawn for several reasons.
         seq = event.verdict.seq if event.action in ("follow", "skip") else f"{event.action}:{event.seq}"
         # A header cannot hold a channel's name as it is, and two homes can share a seq.

@@ -3,7 +3,7 @@
 import re
 import time
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from signal_veto.domain.symbols import pair_of
@@ -12,11 +12,21 @@ from signal_veto.domain.verdict import WHY_WITHDRAWN, Event, Verdict
 
 MAX_BODY = 1800  # characters: with its title, a message fits Discord's 2,000
 MAX_IN_FULL = 3  # more events than this become a summary
+_ROOM_FOR_COUNTS = 200
+_MAX_NOTICE = 1200
 _MAX_TARGETS = 6
 
 # In the order of a summary. The first kinds may concern an open trade, so a summary leaves none of them out.
-_ALWAYS_LISTED = ("CLOSE", "MOVE STOP", "WITHDRAWN", "DOWN", "RECOVERED")
-_COUNTED = {"FOLLOW": "follow", "SKIP": "skip", "DO NOT TRADE": "blocked follow", "REFUSED": "refusal"}
+_FROM_THE_BOT = ("ENTERED", "EXITED", "NOT ENTERED")
+_ALWAYS_LISTED = ("CLOSE", "MOVE STOP", "CHECK", "WITHDRAWN", "DOWN", "RECOVERED", *_FROM_THE_BOT)
+_COUNTED = {
+    "FOLLOW": "follow",
+    "WATCHING": "watched signal",
+    "SKIP": "skip",
+    "DO NOT TRADE": "blocked follow",
+    "REFUSED": "refusal",
+}
+_KINDS = (*_ALWAYS_LISTED, *_COUNTED)
 
 
 class Message(NamedTuple):
@@ -25,10 +35,11 @@ class Message(NamedTuple):
 
 
 class _Item(NamedTuple):
+    event: Event
     kind: str
     trade: str  # its pair and side, if it is about one
     brief: str
-    details: Sequence[str] = ()
+    in_full: str
 
     @property
     def title(self) -> str:
@@ -39,37 +50,58 @@ class _Item(NamedTuple):
         return f"{self.title}: {self.brief}"
 
 
-def messages(events: Sequence[Event]) -> list[Message]:
+def next_message(events: Sequence[Event]) -> tuple[Message, list[Event]]:
+    """One message, and the events that it tells of. The others did not fit, and need another."""
     items = [_about_verdict(event, event.verdict) if event.verdict else _notice(event) for event in events]
     if len(items) == 1:
-        return [Message(items[0].title, "\n".join(items[0].details or [items[0].brief]))]
-    title = f"{len(items):,} updates"
-    in_full = "\n\n".join("\n".join([item.title, *(item.details or [item.brief])]) for item in items)
-    if len(items) <= MAX_IN_FULL and len(in_full) <= MAX_BODY:
-        return [Message(title, in_full)]
-    return [Message(title, body) for body in _summary(items)]
+        return Message(items[0].title, items[0].in_full), list(events)
+    body = "\n\n".join(f"{item.title}\n{item.in_full}" for item in items)
+    if len(items) > MAX_IN_FULL or len(body) > MAX_BODY:
+        body, items = _summary(items)
+    if len(items) == 1:
+        return next_message([items[0].event])
+    return Message(f"{len(items):,} updates", body), [item.event for item in items]
 
 
-def clock(seconds: float) -> str:
-    return time.strftime("%d %b %H:%M UTC", time.gmtime(seconds))
+def _summary(items: list[_Item]) -> tuple[str, list[_Item]]:
+    """A line for each item, the most urgent first, and the items that it covers."""
+    ordered = sorted(items, key=lambda item: _KINDS.index(item.kind))
+    lines: list[str] = []
+    room = MAX_BODY - _ROOM_FOR_COUNTS
+    for item in ordered:
+        room -= len(item.line) + 1
+        if room < 0:
+            break
+        lines.append(item.line)
+    listed, rest = ordered[: len(lines)], ordered[len(lines) :]
+    if not rest or rest[0].kind in _ALWAYS_LISTED:
+        return "\n".join(lines), listed
+    left_out = Counter(_COUNTED[item.kind] for item in rest)
+    counts = ", ".join(counted(number, noun) for noun, number in left_out.items())
+    return "\n".join([*lines, f"Not listed: {counts}. They are in the database."]), ordered
 
 
 def _notice(event: Event) -> _Item:
-    subject = _as_text(event.key, 120)
-    return _Item(event.action.upper(), "", f"{subject[:1].upper()}{subject[1:]}: {_as_text(event.reason or '', 400)}")
+    kind, subject = event.action.upper().replace("_", " "), _as_text(event.key, 120)
+    text = _with_both_ends("\n".join(map(_defused, (event.reason or "").splitlines())))
+    if kind in _FROM_THE_BOT:  # its subject is a pair and a side
+        return _Item(event, kind, subject, " ".join(text.split()), _capitalized(text))
+    text = f"{_capitalized(subject)}: {text}"
+    return _Item(event, kind, "", " ".join(text.split()), text)
 
 
 def _about_verdict(event: Event, verdict: Verdict) -> _Item:
     trade = f"{pair_of(verdict.signal.symbol)} {verdict.signal.direction.upper()}"
     channel = _as_text(verdict.channel, 40)
-    origin = f"From {channel}, {clock(verdict.signal.published_at)} (id {verdict.id})"
+    published = time.strftime("%d %b %H:%M UTC", time.gmtime(verdict.signal.published_at))
+    origin = f"From {channel}, {published} (id {verdict.id})"
 
     def item(kind: str, brief: str, *details: str) -> _Item:
-        return _Item(kind, trade, f"{brief} ({channel}, id {verdict.id})", [*details, origin])
+        return _Item(event, kind, trade, f"{brief} ({channel}, id {verdict.id})", "\n".join([*details, origin]))
 
-    levels = _levels(verdict)
+    stop = plain(event.stop or verdict.current_stop)
+    levels = _levels(verdict, stop)
     if event.action == "move_stop":
-        stop = plain(verdict.current_stop)
         return item("MOVE STOP", f"to {stop}", f"Move the stop to {stop}. If you are not in yet, stay out.", levels)
     if event.action == "follow":
         revised = ["These levels replace the earlier ones: it is the same trade."] if verdict.revision > 1 else []
@@ -80,16 +112,18 @@ def _about_verdict(event: Event, verdict: Verdict) -> _Item:
     if event.reason not in WHY_WITHDRAWN:
         return item("SKIP", _why(verdict), _why(verdict), levels)
     why = WHY_WITHDRAWN[event.reason]
+    if event.action == "skip" and event.reason == "watch_only":
+        return item("WATCHING", levels, f"It passes the rules, and {why}.", levels)
     if event.action == "skip":
         return item("DO NOT TRADE", why, f"It passes the rules, but {why}.", levels)
     return item("WITHDRAWN", why, f"Enter no more, and cancel any unfilled order: {why}.", levels)
 
 
-def _levels(verdict: Verdict) -> str:
+def _levels(verdict: Verdict, stop: str) -> str:
     signal = verdict.signal
     zone = dict.fromkeys(plain(edge) for edge in (signal.entry_from, signal.entry_to) if edge)
     targets = " / ".join(map(plain, signal.targets[:_MAX_TARGETS])) + " ..." * (len(signal.targets) > _MAX_TARGETS)
-    levels = f"Entry {' - '.join(zone) or 'at market'}, targets {targets}, stop {plain(verdict.current_stop)}"
+    levels = f"Entry {' - '.join(zone) or 'at market'}, targets {targets}, stop {stop}"
     if signal.leverage and verdict.safe_leverage < signal.leverage:
         return f"{levels}, at most {verdict.safe_leverage}x (posted: {plain(signal.leverage)}x)"
     return f"{levels}, {verdict.safe_leverage}x" if signal.leverage else levels
@@ -105,31 +139,20 @@ def _why(verdict: Verdict) -> str:
     return f"The coin is {market}: it ranges {check.shown}% a minute, and a SHORT needs {limit}."
 
 
-def _summary(items: Sequence[_Item]) -> Iterator[str]:
-    """A follow is listed only if all fits one message: a later one would be sent after the follow was checked."""
-    lines = [item.line for kind in _ALWAYS_LISTED for item in items if item.kind == kind]
-    room = MAX_BODY - 200 - sum(len(line) + 1 for line in lines)
-    left_out: Counter[str] = Counter()
-    for kind, noun in _COUNTED.items():
-        for item in (item for item in items if item.kind == kind):
-            room -= len(item.line) + 1
-            if room >= 0:
-                lines.append(item.line)
-            else:
-                left_out[noun] += 1
-    if left_out:
-        counts = ", ".join(counted(number, noun) for noun, number in left_out.items())
-        lines.append(f"Not listed: {counts}. They are in the database.")
-    body = lines[0]
-    for line in lines[1:]:
-        if len(body) + len(line) >= MAX_BODY:
-            yield body
-            body = line
-        else:
-            body += f"\n{line}"
-    yield body
+def _capitalized(text: str) -> str:
+    return text[:1].upper() + text[1:]
+
+
+def _with_both_ends(text: str) -> str:
+    """A long notice loses its middle, since it ends with what to do."""
+    half = _MAX_NOTICE // 2
+    return text if len(text) <= _MAX_NOTICE else f"{text[:half]} ... {text[-half:]}"
 
 
 def _as_text(text: str, length: int) -> str:
+    return clip(_defused(text), length)
+
+
+def _defused(text: str) -> str:
     """One line in which a zero-width space keeps chat apps from seeing a mention or a web address."""
-    return re.sub(r"@|:(?=//)", "\\g<0>\u200b", clip(printable(text), length))
+    return re.sub(r"@|:(?=//)", "\\g<0>\u200b", printable(text))
