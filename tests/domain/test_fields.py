@@ -1,22 +1,28 @@
 """Inbox values as people type them."""
 
 import time
-from contextlib import suppress
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from signal_veto.domain.channel import Channel
 from signal_veto.domain.draft import Draft
 from signal_veto.domain.signal import BadSignal
 from signal_veto.domain.symbols import spellings
 from signal_veto.store.inbox import COLUMNS
 from support.job import LONG, PAST, T, iso
 
+MANUAL = Channel("manual")
 
-def read(close=100, received_at=None, **columns):
-    row = dict.fromkeys(COLUMNS) | LONG | {"published_at": PAST, "received_at": received_at or time.time()}
-    return Draft.read(row | columns).settle(close)
+
+def draft(columns, channel=MANUAL):
+    row = dict.fromkeys(COLUMNS) | LONG | {"published_at": PAST, "received_at": time.time()}
+    return Draft.read(row | columns, channel)
+
+
+def read(close=100, channel=MANUAL, **columns):
+    return draft(columns, channel).settle(close, channel)
 
 
 @pytest.mark.parametrize(
@@ -40,12 +46,18 @@ def test_coins_and_quotes_are_told_apart(typed, symbol):
 
 @pytest.mark.parametrize(
     "names",
-    ["BTCUSDT", "1INCHUSDT", "API3USDT", "ETHUSDC", "NEIROETH NEIROETHUSDT", "BTCUSD BTCUSDT BTCUSDUSDT",
-     "BNBUSD BNBUSDT BNBUSDUSDT", "OPBTCUSDT OPBTC", "1000SHIBUSDT SHIB1000USDT", "SHIB1000USDT 1000SHIBUSDT",
-     "1MBABYDOGEUSDT 1000000BABYDOGEUSDT", "1000000MOGUSDT 1MMOGUSDT"],
+    ["NEIROETH NEIROETHUSDT", "BTCUSD BTCUSDT BTCUSDUSDT", "BNBUSD BNBUSDT BNBUSDUSDT", "OPBTCUSDT OPBTC",
+     "1000SHIBUSDT SHIB1000USDT SHIBUSDT", "SHIB1000USDT 1000SHIBUSDT SHIBUSDT", "ETHUSDC 1000ETHUSDC",
+     "1MBABYDOGEUSDT 1000000BABYDOGEUSDT BABYDOGEUSDT", "1000000MOGUSDT 1MMOGUSDT MOGUSDT",
+     "BONKUSDT 1000BONKUSDT BONK1000USDT 10000BONKUSDT 1000000BONKUSDT 1MBONKUSDT", "API3USDT 1000API3USDT"],
 )  # fmt: skip
-def test_the_other_names_of_a_symbol_keep_its_scale(names):
-    assert spellings(names.split()[0]) == tuple(names.split())
+def test_the_names_of_a_symbol_begin_with_those_of_its_own_scale(names):
+    names = tuple(names.split())
+    assert spellings(names[0])[: len(names)] == names
+
+
+def test_a_digit_in_a_coins_name_is_no_multiplier():
+    assert spellings("1INCHUSDT") == ("1INCHUSDT",)
 
 
 def test_directions_in_any_case():
@@ -129,7 +141,8 @@ def test_a_zoneless_time_near_the_insert_is_probably_local(minutes, accepted):
      ("symbol", "x" * 3000), ("direction", "up"), ("targets", "[]"),
      ("targets", "moon"), ("targets", "-101"), ("targets", "101,105"), ("targets", "[101, null]"), ("targets", "[NaN]"),
      ("targets", "[" * 1500), ("targets", str([101.5] * 51)), ("targets", "[1010]"), ("stoploss", ""), ("stoploss", 0),
-     ("stoploss", -98.0), ("stoploss", "2%"), ("stoploss", float("inf")), ("stoploss", 101), ("stoploss", 9.8),
+     ("stoploss", -98.0), ("stoploss", "2-3%"), ("stoploss", "0%"), ("stoploss", "100%"),
+     ("targets", "[101, 1020, 1030]"), ("stoploss", float("inf")), ("stoploss", 101), ("stoploss", 9.8),
      ("entry_from", "soon"), ("entry_to", 1000), ("published_at", "yesterday"), ("published_at", "2026-01-13"),
      ("published_at", "2026-01-13 11.30"), ("targets", "1 - 101\n2 - 102"),
      ("published_at", "20260113"), ("published_at", "2999-01-01T00:00:00Z"),
@@ -137,7 +150,49 @@ def test_a_zoneless_time_near_the_insert_is_probably_local(minutes, accepted):
 )  # fmt: skip
 def test_a_bad_value_is_refused_by_its_column(column, value):
     with pytest.raises(BadSignal, match=rf"^{column}: .*; "):
-        read(**{column: value})
+        draft({column: value}).settle(100)
+
+
+@pytest.mark.parametrize(
+    ("columns", "cause"),
+    [({"stoploss": None}, "needs_default"), ({"targets": " ", "symbol": "?"}, "needs_default"),
+     ({"published_at": "yesterday"}, "bad_time"), ({"published_at": "2999-01-01T00:00:00Z"}, "bad_time"),
+     ({"published_at": "yesterday", "stoploss": None}, "bad_time"), ({"stoploss": 105}, "unreadable"),
+     ({"stoploss": "published_at: --default-"}, "unreadable")],
+)  # fmt: skip
+def test_a_refusal_has_a_cause(columns, cause):
+    with pytest.raises(BadSignal) as refusal:
+        read(**columns)
+    assert refusal.value.cause == cause
+
+
+@pytest.mark.parametrize("typed", ["5%", "-5%", "5 %", "5,0%", "−5.0%", "５％", b"5%"])
+@pytest.mark.parametrize("channel", [MANUAL, Channel("whales", default_stop_pct=3)])
+def test_a_stop_in_percent_is_that_far_from_the_worst_entry(typed, channel):
+    short = {"direction": "short", "targets": "70"}
+    assert read(100, channel, stoploss=typed).stoploss == 95
+    assert read(100, channel, stoploss=typed, entry_from=80, entry_to=90).stoploss == 85.5
+    assert read(100, channel, stoploss=typed, **short).stoploss == 105
+    assert read(100, channel, stoploss=typed, entry_from=80, entry_to=90, **short).stoploss == 84
+
+
+@pytest.mark.parametrize(
+    ("direction", "typed", "stop", "targets"),
+    [("long", "[101, 150, 1000]", 98, [101, 150, 1000]), ("long", "101 400 900 2000", 98, [101, 400, 900, 2000]),
+     ("long", '[101, "1,500"]', 98, [101, 1500]), ("short", "99, 50, 5", 102, [99, 50, 5])],
+)  # fmt: skip
+def test_the_last_targets_may_be_far(direction, typed, stop, targets):
+    assert read(direction=direction, targets=typed, stoploss=stop).targets == targets
+
+
+@pytest.mark.parametrize(
+    ("columns", "close", "distance"),
+    [({}, 100, 1), ({}, 49, 2), ({}, 202, 2), ({"entry_from": 99, "entry_to": 100, "stoploss": 30}, 33, 3),
+     ({"direction": "short", "targets": "50 80", "stoploss": 102}, 40, 2), ({"stoploss": "5%"}, 50.5, 2),
+     ({"targets": "3,200", "stoploss": "3,000"}, 3.1, 1), ({"targets": "3,200", "stoploss": "3,000"}, 1500, 2)],
+)  # fmt: skip
+def test_a_price_is_measured_from_the_zone_or_else_from_the_stop_and_the_first_target(columns, close, distance):
+    assert draft(columns).distance(close) == distance
 
 
 def test_a_stop_may_be_inside_the_zone_but_not_past_it():
@@ -146,8 +201,29 @@ def test_a_stop_may_be_inside_the_zone_but_not_past_it():
         read(entry_from=96, entry_to=97)
 
 
-@given(st.sampled_from(COLUMNS), st.text() | st.text("0123456789,.- $ke[]", max_size=25) | st.binary())
-def test_any_value_is_read_soundly_or_refused(column, value):
-    with suppress(BadSignal):
-        signal = read(**{column: value})
-        assert all(12.5 <= price <= 800 for price in signal.prices)
+@given(st.sampled_from(COLUMNS), st.text() | st.text("0123456789,.- $ke[]%", max_size=25) | st.binary())
+def test_any_value_is_read_soundly_or_refused_by_a_column(column, value):
+    try:
+        signal = draft({column: value}).settle(100)
+    except BadSignal as refusal:
+        named = str(refusal).split(":")[0]
+    else:
+        named = column
+        assert signal.side * (signal.targets[0] - signal.stoploss) > 0
+        assert 12.5 <= signal.targets[0] <= 800
+    assert named in (column, "stoploss")
+
+
+@given(
+    st.lists(st.integers(1_000_100, 2_000_000), min_size=1, max_size=6, unique=True),
+    st.sampled_from([", ", "; ", " - ", " / ", "\n"]),
+    st.sampled_from([(",", "."), (".", ","), (" ", ","), ("'", "."), ("", ","), ("", ".")]),
+    st.sampled_from(["{}", "${}", "{} USDT"]),
+)
+def test_prices_are_read_as_they_were_meant_in_any_spelling(cents, separator, marks, currency):
+    def typed(cents):
+        return currency.format(f"{cents / 100:,.2f}".translate(str.maketrans(dict(zip(",.", marks, strict=True)))))
+
+    signal = read(10_000, targets=separator.join(map(typed, cents)), stoploss=typed(cents[0] // 2))
+    assert signal.targets == sorted(each / 100 for each in cents)
+    assert signal.stoploss == cents[0] // 2 / 100

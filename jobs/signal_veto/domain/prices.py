@@ -8,13 +8,16 @@ from functools import lru_cache
 from signal_veto.domain.text import plain, quoted
 
 MAX_TARGETS = 50
-MAX_DISTANCE = 8
+MAX_DISTANCE = 8  # times away from the market price, beyond which a price is taken for a slip
+CLOSE_FIT = 1.1  # a market whose price is this near to a signal's levels has its coin
+LOOSE_FIT = 1.5  # and one this near may have it, if no other is nearer: the zone is far, or the price has run
 _LOWEST, _HIGHEST = 1e-15, 1e15
 
 Readings = tuple[tuple[float, ...], ...]
 """Every way to read one piece of text, each as the prices it would stand for."""
 
 _PLAIN = re.compile(r"[0-9]+(\.[0-9]+)?")
+_PERCENT = re.compile(r"[-+−–]?\s?(\d{1,3}(?:[.,]\d+)?)\s?%")
 _CURRENCY = re.compile(r"\$|usd[tc]?", re.IGNORECASE)
 # Each spelling, with its thousands mark and its decimal mark.
 _SPELLINGS = [
@@ -42,6 +45,13 @@ def read_price(value: object) -> Readings:
     return tuple([(number,) for number in numbers])
 
 
+def read_percent(text: str) -> float | None:
+    """The distance in a stop such as 5% or -2,5%, or None if it is not written as one."""
+    match = _PERCENT.fullmatch(text)
+    percent = float(match[1].replace(",", ".")) if match else 0
+    return percent if 0 < percent < 100 else None
+
+
 def read_targets(value: object) -> tuple[Readings, ...]:
     items = _json_array(value)
     targets = _read_typed_list(str(value)) if items is None else tuple([read_price(item) for item in items])
@@ -56,18 +66,24 @@ def are_near(prices: Sequence[float], close: float) -> bool:
     return close / MAX_DISTANCE <= min(prices) and max(prices) <= close * MAX_DISTANCE
 
 
+def times_apart(price: float, other: float) -> float:
+    return max(price / other, other / price)
+
+
+def nearest(readings: Readings, close: float) -> tuple[float, ...]:
+    """The reading that strays least from the market price."""
+    if len(readings) == 1:
+        return readings[0]
+    return min(readings, key=lambda prices: max(times_apart(price, close) for price in prices))
+
+
 def pick(readings: Readings, close: float) -> tuple[float, ...]:
-    """The one reading that is near the market price."""
+    """The reading that the market price shows to be meant."""
     near = [prices for prices in readings if are_near(prices, close)]
-    if len(near) == 1:
-        return near[0]
-    shown = " or ".join(" and ".join(map(plain, prices)) for prices in near or readings)
-    if near:
+    if len(near) > 1:
+        shown = " or ".join(" and ".join(map(plain, prices)) for prices in near)
         raise ValueError(f"this could be {shown}; write a JSON array such as [92600, 93000]")
-    raise ValueError(
-        f"{shown} is over {MAX_DISTANCE}x away from the last close, {plain(close)}; "
-        "check the decimal point, and whether the symbol is a multiplied contract such as 1000PEPEUSDT"
-    )
+    return nearest(readings, close)
 
 
 @lru_cache(maxsize=1024)

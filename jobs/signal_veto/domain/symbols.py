@@ -33,7 +33,7 @@ def read_symbol(text: str) -> str:
 
 @lru_cache(maxsize=1024)
 def spellings(symbol: str) -> tuple[str, ...]:
-    """The symbol, and then the other names that it may be listed under. Only the markets can tell which is meant."""
+    """The symbol, and then the other names that it may be listed under. Only its price can tell which is meant."""
     coin, quote = split_symbol(symbol)
     others = []
     if symbol.endswith("USD"):
@@ -42,12 +42,18 @@ def spellings(symbol: str) -> tuple[str, ...]:
         others.append(symbol + "USDT")  # NEIROETH is a coin
     if quote == "USDT" and re.fullmatch(r"\w\w?(BTC|ETH|BNB|EUR|TRY)", coin):
         others.append(coin)  # OPBTC is a pair
-    if (match := _MULTIPLIED.fullmatch(symbol)) and (times := match["before"] or match["after"]):
-        # The multiplier is only ever moved, so that the scale stays the same.
-        times, coin = times.replace("1M", "1000000"), match["coin"]
-        names = [times + coin, "1M" + coin if times == "1000000" else coin + times]
-        others += [name + quote for name in names]
+    if match := _MULTIPLIED.fullmatch(others[0] if symbol.endswith("USD") else symbol):
+        # Exchanges list a cheap coin by the thousand or the million, and each spells that in its own way.
+        coin, written = match["coin"], (match["before"] or match["after"] or "").replace("1M", "1000000")
+        for times in dict.fromkeys([written, "", "1000", "10000", "1000000"]):
+            names = {"1000": ["1000" + coin, coin + "1000"], "1000000": ["1000000" + coin, "1M" + coin]}
+            others += [name + match["quote"] for name in names.get(times, [times + coin])]
     return tuple(dict.fromkeys([symbol, *others]))
+
+
+def is_multiplied(symbol: str) -> bool:
+    match = _MULTIPLIED.fullmatch(symbol)
+    return bool(match and (match["before"] or match["after"]))
 
 
 def split_symbol(symbol: str) -> tuple[str, str]:

@@ -6,6 +6,7 @@ import time
 from collections import deque
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from pathlib import Path
 
 from signal_veto.domain.candles import Candles
 from signal_veto.domain.outage import MIN_PAUSE_SECONDS, Hold, Holds, Outage
@@ -44,10 +45,13 @@ class Download:
 
 class Api:
     def __init__(
-        self, exchange: Exchange, url: str, pace: Pace, web: Web, holds: Holds, urgency: Urgency, background: bool
+        self, exchange: Exchange, url: str, state: Path, web: Web, holds: Holds, urgency: Urgency, background: bool
     ) -> None:
         self.exchange, self.service = exchange, f"{exchange.name} {url}"
-        self._url, self._pace, self._web, self._holds, self._urgency = url, pace, web, holds, urgency
+        self._url, self._web, self._holds, self._urgency = url, web, holds, urgency
+        weight, seconds = exchange.rate_limit
+        self._pace = Pace(state / f"{exchange.name}.pace", weight * urgency.value, seconds)  # one host, one limit
+        self.slow_mark = state / f"{exchange.name}.slow"
         # This hold binds only work that can wait. An outage that `score` or a review meets must not change a verdict.
         self._soft_hold = f"{self.service} {'background' if background else 'backlog'}"
         self._callers = threading.BoundedSemaphore(MAX_PARALLEL)
@@ -77,7 +81,10 @@ class Api:
         wave = [download.queue.popleft() for _ in range(granted)]
         replies = [(page, self._request(page)) for page in wave]
         failed = [(page, outage) for page, reply in replies if (outage := self._receive(download, page, reply))]
+        is_slow = time.monotonic() > started + SLOW_SECONDS
         if not failed:
+            if not is_slow:
+                self.slow_mark.unlink(missing_ok=True)
             return
         outage = max((outage for _, outage in failed), key=lambda outage: outage.ban_seconds)
         outage.args = (f"{self.exchange.name} {outage}",)
@@ -87,8 +94,8 @@ class Api:
                 download.refuse(page.symbol, Hold(str(outage), time.time() + MIN_PAUSE_SECONDS))
             return
         # A quick failure may still be one symbol's alone, and it costs a fresh signal little to find out.
-        is_slow = self._urgency is Urgency.FRESH and time.monotonic() > started + SLOW_SECONDS
-        download.hold = self._holds.place(self.service if is_shut_out or is_slow else self._soft_hold, outage)
+        binds_all = is_shut_out or (is_slow and self._urgency is Urgency.FRESH)
+        download.hold = self._holds.place(self.service if binds_all else self._soft_hold, outage)
 
     def _hold(self) -> Hold | None:
         hold = self._holds.active(self.service)

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any
 
-from signal_veto.domain.symbols import split_symbol
+from signal_veto.domain.symbols import is_multiplied, split_symbol
 
 
 @dataclass(frozen=True)
@@ -25,6 +25,10 @@ class Exchange:
     volume_column: int = 5
     closed_flag_column: int | None = None
     usdt_only: bool = False
+    has_multipliers: bool = True  # in its symbols, as in 1000PEPEUSDT
+
+    def could_list(self, symbol: str) -> bool:
+        return (symbol.endswith("USDT") or not self.usdt_only) and (self.has_multipliers or not is_multiplied(symbol))
 
 
 _BINANCE = Exchange(
@@ -89,6 +93,7 @@ def _okx(market: str, suffix: str, volume_column: int) -> Exchange:
         throttled="50011",
         volume_column=volume_column,
         closed_flag_column=8,
+        has_multipliers=False,
         usdt_only=market == "perpetual",
     )
 

@@ -23,9 +23,13 @@ UNREADABLE = (OSError, EOFError, ValueError, RuntimeError, zipfile.BadZipFile, z
 class Files:
     name = "files"
     market = None
+    is_slow = False
 
     def __init__(self, folder: Path) -> None:
         self.folder = folder
+
+    def note_slow(self) -> None:
+        """A folder is always worth the wait."""
 
     def load(self, spans: Sequence[Span]) -> list[Loaded]:
         answers = {}

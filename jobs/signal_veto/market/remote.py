@@ -4,6 +4,7 @@ import math
 import time
 from collections import deque
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 
 from signal_veto.domain.candles import Candles, is_sparse
@@ -31,6 +32,14 @@ class Remote:
     def market(self) -> str:
         return self.api.exchange.market
 
+    @property
+    def is_slow(self) -> bool:
+        return self.api.slow_mark.exists()
+
+    def note_slow(self) -> None:
+        with suppress(OSError):
+            self.api.slow_mark.touch()
+
     def load(self, spans: Sequence[Span]) -> list[Loaded]:
         if not spans:
             return []
@@ -45,7 +54,8 @@ class Remote:
         if put_off:
             wanted = join([span for span in spans if span not in put_off])
 
-        unlisted = {symbol for symbol in wanted if self._series(symbol) in absent or not self._could_list(symbol)}
+        could_list = self.api.exchange.could_list
+        unlisted = {symbol for symbol in wanted if self._series(symbol) in absent or not could_list(symbol)}
         closed_before = {symbol: candles.end for symbol, candles in known.items()}
         download = Download(deque())
         read_ahead = self.takes_turns and len(spans) > 2 * len(wanted)
@@ -104,9 +114,6 @@ class Remote:
 
     def _series(self, symbol: str) -> str:
         return f"{self.api.service} {self.market} {symbol}"
-
-    def _could_list(self, symbol: str) -> bool:
-        return symbol.endswith("USDT") or not self.api.exchange.usdt_only
 
     def _end_of_turn(self) -> float:
         return time.monotonic() + TURN_SECONDS if self.takes_turns else math.inf

@@ -59,6 +59,12 @@ class Source(Protocol):
     def market(self) -> str | None:
         """`spot` or `perpetual`, where the source knows."""
 
+    @property
+    def is_slow(self) -> bool:
+        """Whether it has kept a live signal waiting, in any tick, and has not answered promptly since."""
+
+    def note_slow(self) -> None: ...
+
     def load(self, spans: Sequence[Span]) -> list[Loaded]:
         """One answer for each span. The first is the most urgent, and is never deferred."""
 

@@ -7,7 +7,6 @@ from signal_veto.market.archive import DEFAULT_URL, Archive
 from signal_veto.market.cache import Cache
 from signal_veto.market.exchanges import EXCHANGES, Exchange
 from signal_veto.market.files import Files
-from signal_veto.market.pace import Pace
 from signal_veto.market.remote import Remote
 from signal_veto.market.source import Source, Urgency
 from signal_veto.settings import Settings
@@ -21,11 +20,9 @@ def configured_sources(
     web, cache = Web(), Cache(home.candle_cache)
 
     def remote(exchange: Exchange) -> Remote:
-        weight, seconds = exchange.rate_limit
-        pace = Pace(home.state / f"{exchange.name}.pace", weight * urgency.value, seconds)  # one host, one limit
         url, folder = archive_url(settings, exchange.name), exchange.archive_folder
         return Remote(
-            Api(exchange, settings.url_of(exchange.name), pace, web, holds, urgency, background),
+            Api(exchange, settings.url_of(exchange.name), home.state, web, holds, urgency, background),
             Archive(url, folder, web) if url and folder and urgency is Urgency.OLD else None,
             cache,
             takes_turns=urgency is Urgency.OLD and not background,

@@ -1,9 +1,9 @@
-"""Finding each signal's window: the first source with a whole one, and what to do when none has."""
+"""Finding each signal's window: on the first market that has a whole one at the signal's price, or else the best."""
 
 import math
 import time
-from collections.abc import Sequence
-from concurrent.futures import Future, wait
+from collections.abc import Callable, Mapping, Sequence
+from concurrent.futures import FIRST_COMPLETED, Future, wait
 from functools import partial
 from typing import NamedTuple
 
@@ -18,12 +18,25 @@ from signal_veto.domain.candles import (
     why_unusable,
 )
 from signal_veto.domain.outage import Hold, Wait
+from signal_veto.domain.prices import CLOSE_FIT, LOOSE_FIT
 from signal_veto.domain.symbols import spellings
+from signal_veto.domain.text import plain
 from signal_veto.domain.times import duration, from_iso, iso, minute_of
 from signal_veto.market.source import Loaded, Source, Span, find_source, label
 from signal_veto.threads import in_background
 
 SETTLE_SECONDS = 5  # how long to wait for proof that the last minute has closed
+SAME_COIN = 1.02  # two markets' prices of one coin are no further apart than this
+
+# How long a live signal waits for a source before it asks the next one as well.
+PATIENCE_SECONDS = 1.5
+PATIENCE_ONCE_LATE_SECONDS = 0.25  # when another source has used up the first
+PATIENCE_IF_SLOW_SECONDS = 0.05  # when this source has not answered since it last kept a signal waiting
+
+
+class Wanted(NamedTuple):
+    span: Span
+    distance: Callable[[float], float]  # how many times away from the signal's levels a price is
 
 
 class Found(NamedTuple):
@@ -32,6 +45,10 @@ class Found(NamedTuple):
     source: Source
     since: Candles = NO_CANDLES  # for a live signal, the candles from its minute to the open one
     seen_until: float = 0  # and up to when they tell its price
+    passed_over: str | None = None  # an earlier market, whose price does not fit the signal
+
+    def __str__(self) -> str:
+        return f"{self.symbol} is at {plain(self.window.last_close)} on {label(self.source)}"
 
 
 class Unavailable(NamedTuple):
@@ -47,26 +64,20 @@ def window_span(symbol: str, published_at: float, live: bool = False) -> Span:
     return Span(symbol, end - WINDOW_MINUTES, end, live, price_after)
 
 
-def find_windows(sources: Sequence[Source], spans: Sequence[Span], patience: float | None) -> dict[Span, Result]:
-    """Live spans also get the candles up to now, in the same requests.
+def find_windows(sources: Sequence[Source], wanted: Mapping[int, Wanted]) -> dict[int, Result]:
+    """Live spans also get the candles up to now, in the same requests, and do not wait out a source that hangs.
 
-    After `patience` seconds the next source is asked, and the slow one is awaited only if no other has the window.
+    If no market's price fits a signal, the nearest is given, for the caller to refuse.
     """
-    searches = [_Search(span) for span in dict.fromkeys(spans)]
-    slow: list[_Question] = []
-    for spelling in range(max((len(search.symbols) for search in searches), default=0)):
-        unsettled = [search for search in searches if search.needs(spelling)]
+    searches = {key: _Search(*each) for key, each in wanted.items()}
+    questions = _Questions(in_a_hurry=any(each.span.live for each in wanted.values()))
+    for spelling in range(max((len(search.symbols) for search in searches.values()), default=0)):
+        unsettled = [search for search in searches.values() if search.needs(spelling)]
         for source in sources:
             if unsettled := [search for search in unsettled if not search.result]:
-                question = _Question(source, unsettled, spelling)
-                is_known_slow = any(each.source.name == source.name and not each.answers.done() for each in slow)
-                wait([question.answers], 0 if is_known_slow else patience)
-                slow.append(question)
-                # In order, since an earlier source may have answered meanwhile.
-                slow = [each for each in slow if not (each.answers.done() and each.hear())]
-    for question in slow:
-        question.hear()
-    return {search.span: search.result or search.conclude(time.time()) for search in searches}
+                questions.ask(source, unsettled, spelling)
+    questions.await_those_needed()
+    return {key: search.result or search.conclude(time.time()) for key, search in searches.items()}
 
 
 class NoWindow(Exception):
@@ -87,21 +98,31 @@ def window_of(sources: Sequence[Source], symbol: str, audit: Audit) -> Candles:
     return answer.candles
 
 
+class _Candidate(NamedTuple):
+    """A usable window."""
+
+    found: Found
+    distance: float
+    is_whole: bool  # neither sparse nor stale
+    is_current: bool  # it comes with the newest price, if that is wanted
+
+
 class _Search:
-    def __init__(self, span: Span) -> None:
-        self.span, self.symbols = span, spellings(span.symbol)
+    """What the markets have said of one signal so far."""
+
+    def __init__(self, span: Span, distance: Callable[[float], float]) -> None:
+        self.span, self.symbols, self._distance = span, spellings(span.symbol), distance
         self.result: Result | None = None
         self._holds: list[Hold] = []
         self._answers: list[str] = []
-        self._flawed: list[Found] = []  # usable, though sparse or stale
-        self._lagging: list[Found] = []  # whole, but without the newest price
+        self._candidates: list[_Candidate] = []
         self._clock_ahead = 0.0
         if span.end * 60 > time.time():
             self.result = Wait(f"waiting for its time, {iso(span.end * 60)}", span.end * 60)
 
     def needs(self, spelling: int) -> bool:
-        """Another spelling is tried only when the markets have said no to the first."""
-        is_unknown = bool(self._answers) and not (self._flawed or self._lagging)
+        """Another spelling is tried only when the markets have said no to those before it."""
+        is_unknown = bool(self._answers) and all(each.distance > LOOSE_FIT for each in self._candidates)
         return spelling == 0 or (spelling < len(self.symbols) and is_unknown)
 
     def consider(self, source: Source, symbol: str, answer: Loaded, now: float) -> Result | None:
@@ -119,19 +140,26 @@ class _Search:
         if self.span.live:
             window, since = answer.candles.between(start, end), answer.candles.between(end, math.inf)
             found = Found(symbol, window, source, since, max(1, answer.seen_until(now)))
-        if not answer.listed:
-            cause: str | None = "does not list it"
-        elif not (cause := why_unusable(found.window, end)):
-            count = len(found.window)
-            cause = (
-                f"has only {count} of {WINDOW_MINUTES} candles" if is_sparse(count) else why_stale(found.window, end)
-            )
-            if not cause and (not self.span.live or answer.is_current(now)):
-                return found
-            (self._flawed if cause else self._lagging).append(found)
+        cause = why_unusable(found.window, end) if answer.listed else "does not list it"
+        if not cause:
+            cause, price = _why_not_whole(found.window, end), found.window.last_close
+            is_current = not self.span.live or answer.is_current(now)
+            candidate = _Candidate(found, self._distance(price), not cause, is_current)
+            self._candidates.append(candidate)
+            if candidate.distance > CLOSE_FIT:
+                cause = f"has it at {plain(price)}"
+            elif candidate.is_whole and is_current:
+                return self._chosen(candidate)
         if cause and (symbol == self.span.symbol or answer.listed):
             self._answers.append(f"{label(source)}{'' if symbol == self.span.symbol else f', as {symbol},'} {cause}")
         return None
+
+    def _chosen(self, chosen: _Candidate) -> Found:
+        """With the first market before it that has another coin, or another scale, under the name."""
+        for earlier in self._candidates[: self._candidates.index(chosen)]:
+            if not _fits_as_well(earlier, chosen.distance):
+                return chosen.found._replace(passed_over=str(earlier.found))
+        return chosen.found
 
     def _await_close(self, source: Source, answer: Loaded, now: float) -> Wait | None:
         closes_in = self.span.end * 60 + answer.clock_ahead - now
@@ -145,21 +173,35 @@ class _Search:
         return Wait(f"waiting for {source.name} to close the last minute", now + 1)
 
     def conclude(self, now: float) -> Result:
-        if self._lagging:
-            return max(self._lagging, key=lambda found: found.seen_until)
+        """The result, when every market has been asked and none has settled the search."""
+        nearest = min((each.distance for each in self._candidates), default=math.inf)
+        fitting = [each for each in self._candidates if _fits_as_well(each, nearest)]
+        whole = [each for each in fitting if each.is_whole]
+        if whole and nearest <= CLOSE_FIT:  # they lack only the newest price
+            return self._chosen(max(whole, key=lambda each: each.found.seen_until))
         holds, end = self._holds, self.span.end
         said = "; ".join([*dict.fromkeys(hold.reason for hold in holds), *self._answers])
         # A blocked region will not come back, so it is waited for only when nothing else answers.
         if any(not (hold.region_blocked and self._answers) for hold in holds):
             until = min(max(min(hold.until for hold in holds), now + 10), now + 50)
             return Wait(f"waiting for candles: {said}. It is tried again by itself", until, is_trouble=True)
-        best = max(self._flawed, key=lambda found: len(found.window), default=None)
+        best = max(whole, key=lambda each: each.is_current, default=None)
+        best = best or max(fitting, key=lambda each: len(each.found.window), default=None)
         give_up = (end + FINAL_AFTER_MINUTES) * 60 + max(0, self._clock_ahead)
-        if now < give_up and not (best and best.window.end == end):
+        if now < give_up and not (best and best.found.window.end == end):
             reason = f"waiting for candles until {iso(give_up)}, since exchanges lag: {said}"
             return Wait(reason, min(now + 20, give_up), is_trouble=True)
-        names = " or ".join(self.symbols)
-        return best or Unavailable(f"symbol: no source has candles for {names}: {said}. Check it and published_at")
+        if best:
+            return self._chosen(best)
+        return Unavailable(f"symbol: no source has candles for {self.span.symbol}: {said}. Check it and published_at")
+
+
+def _why_not_whole(window: Candles, end: int) -> str | None:
+    return f"has only {len(window)} of {WINDOW_MINUTES} candles" if is_sparse(len(window)) else why_stale(window, end)
+
+
+def _fits_as_well(candidate: _Candidate, distance: float) -> bool:
+    return candidate.distance <= (CLOSE_FIT if distance <= CLOSE_FIT else distance * SAME_COIN)
 
 
 class _Question:
@@ -174,9 +216,36 @@ class _Question:
         ]
         self.answers: Future[list[Loaded]] = in_background(partial(source.load, self._spans))
 
-    def hear(self) -> bool:
-        """Pass the answers on, and wait for them if a search still needs one."""
-        for index, (search, span) in enumerate(zip(self._searches, self._spans, strict=True)):
-            if not search.result:
-                search.result = search.consider(self.source, span.symbol, self.answers.result()[index], self._asked_at)
-        return True
+    def is_needed(self) -> bool:
+        return not all(search.result for search in self._searches)
+
+    def pass_on_answers(self) -> None:
+        for search, span, answer in zip(self._searches, self._spans, self.answers.result(), strict=True):
+            search.result = search.result or search.consider(self.source, span.symbol, answer, self._asked_at)
+
+
+class _Questions:
+    """The questions that await their answers, in the order in which they were asked."""
+
+    def __init__(self, in_a_hurry: bool) -> None:
+        self._open: list[_Question] = []
+        self._patience = PATIENCE_SECONDS if in_a_hurry else None
+
+    def ask(self, source: Source, searches: list[_Search], spelling: int) -> None:
+        is_slow = self._patience and source.is_slow
+        question = _Question(source, searches, spelling)
+        self._open.append(question)
+        if wait([question.answers], PATIENCE_IF_SLOW_SECONDS if is_slow else self._patience).not_done and not is_slow:
+            source.note_slow()
+            self._patience = PATIENCE_ONCE_LATE_SECONDS
+        self._pass_on_answers()
+
+    def await_those_needed(self) -> None:
+        while needed := [question.answers for question in self._open if question.is_needed()]:
+            wait(needed, return_when=FIRST_COMPLETED)
+            self._pass_on_answers()
+
+    def _pass_on_answers(self) -> None:
+        for question in [each for each in self._open if each.answers.done()]:
+            self._open.remove(question)
+            question.pass_on_answers()

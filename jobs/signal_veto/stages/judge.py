@@ -9,20 +9,21 @@ from functools import partial
 from itertools import pairwise
 from typing import NamedTuple
 
-from signal_veto.domain.cautions import warnings_for
 from signal_veto.domain.channel import Channel
 from signal_veto.domain.draft import Draft
 from signal_veto.domain.judging import write_audit
 from signal_veto.domain.outage import Wait
+from signal_veto.domain.prices import LOOSE_FIT
 from signal_veto.domain.rules import Thresholds
 from signal_veto.domain.signal import BadSignal, Signal
 from signal_veto.domain.symbols import spellings
+from signal_veto.domain.text import plain
 from signal_veto.domain.verdict import Verdict
 from signal_veto.domain.watching import check_price
 from signal_veto.home import Home
 from signal_veto.market.source import Span, Urgency
 from signal_veto.market.sources import configured_sources
-from signal_veto.market.windows import Found, Result, find_windows, window_span
+from signal_veto.market.windows import Found, Result, Wanted, find_windows, window_span
 from signal_veto.settings import Settings
 from signal_veto.stages.commit import Judged, Results, is_late
 from signal_veto.store import verdicts
@@ -31,8 +32,6 @@ from signal_veto.store.database import Database
 from signal_veto.store.holds import SharedHolds
 from signal_veto.store.queue import ClaimedRow
 from signal_veto.threads import in_background
-
-PATIENCE_SECONDS = 2.5  # before a fresh signal asks the next source as well
 
 
 class Case(NamedTuple):
@@ -50,7 +49,7 @@ class Batch:
     """Rows that wait for their candles together."""
 
     cases: dict[int, Case]  # by row id
-    windows: Future[dict[Span, Result]]
+    windows: Future[dict[int, Result]]
     started_at: float  # on the monotonic clock
 
 
@@ -81,15 +80,12 @@ class Judge:
         return cases
 
     def start(self, cases: list[Case]) -> Batch:
-        spans = [case.span for case in cases]
-        if any(span.live for span in spans):
-            search = partial(find_windows, self._fresh_sources, spans, PATIENCE_SECONDS)
-        else:
-            search = partial(find_windows, self._old_sources, spans, None)
+        sources = self._fresh_sources if any(case.span.live for case in cases) else self._old_sources
+        search = partial(find_windows, sources, {case.row.id: Wanted(case.span, case.draft.distance) for case in cases})
         return Batch({case.row.id: case for case in cases}, in_background(search), time.monotonic())
 
     def finish(self, batches: Sequence[Batch], results: Results) -> None:
-        answered = [(case, each.windows.result()[case.span]) for each in batches for case in each.cases.values()]
+        answered = [(case, each.windows.result()[case.row.id]) for each in batches for case in each.cases.values()]
         answered.sort(key=lambda pair: (pair[0].row.queue_time, pair[0].row.id), reverse=True)
         settled = []
         for case, found in answered:
@@ -112,7 +108,11 @@ class Judge:
         thresholds = case.channel.thresholds(Thresholds(settings.min_avg_range_pct, settings.min_momentum_pct))
         audit = write_audit(signal, found.window, thresholds)
         audit.source, audit.market = found.source.name, found.source.market
-        audit.warnings = warnings_for(case.draft, signal, last_close, neighbour)
+        audit.warnings = case.draft.warnings(signal, last_close)
+        if found.passed_over:
+            audit.warnings.append(f"{found.passed_over}, which does not fit the signal. It is judged where {found}.")
+        if neighbour is not None:
+            audit.warnings.append(f"Another fresh signal, id {neighbour}, has the same symbol.")
         wants_review = settings.reviews_on and (self._is_fresh(case.draft) or not case.row.review_only_if_fresh)
         audit.review = "waiting" if wants_review else "off"
         if not case.span.live or audit.action == "skip":
@@ -141,6 +141,12 @@ class Judge:
 
 
 def _settle(case: Case, found: Found) -> Signal:
-    """Its prices must fit the market, which also keeps another spelling from being another coin or scale."""
-    signal = case.draft.settle(found.window.last_close, case.channel)
+    """Its prices must fit the market, or that is another coin or another scale."""
+    draft, last_close = case.draft, found.window.last_close
+    signal = draft.settle(last_close, case.channel)
+    if draft.distance(last_close) > LOOSE_FIT:
+        raise BadSignal(
+            f"symbol: no market's price fits the signal's, {' to '.join(map(plain, draft.levels(last_close)))}. "
+            f"At the nearest, {found}; check the symbol and the prices"
+        )
     return signal if signal.symbol == found.symbol else replace(signal, symbol=found.symbol)
