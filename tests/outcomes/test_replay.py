@@ -7,13 +7,13 @@ from collections import Counter
 import numpy as np
 import pytest
 
+from signal_veto.domain import replay as replay_module
 from signal_veto.domain.candles import Candles
 from signal_veto.domain.follow_ups import FollowUp
 from signal_veto.domain.plan import Plan
+from signal_veto.domain.replay import Replay
 from signal_veto.domain.signal import Signal
 from signal_veto.domain.trade import Course, settle
-from signal_veto.outcomes import replay as replay_module
-from signal_veto.outcomes.replay import Replay
 from signal_veto.outcomes.statistics import figures
 
 FLAT = (100, 100.5, 99.5, 100)

@@ -41,13 +41,13 @@ def test_a_skipped_signal_is_scored_on_its_own_source_only_as_far_as_it_lasts(jo
     assert len(exchange.requests) == 3  # a page, and then two
     assert job.sql("SELECT * FROM outcomes") == [
         {"id": 1, "action": "skip", "outcome": "target", "entry_at": "2026-01-13T11:31:00Z", "entry_price": 100,
-         "exit_at": "2026-01-14T12:30:00Z", "exit_price": 103, "pnl_pct": pytest.approx(2.5914, abs=1e-4),
-         "liquidated": 0, "targets_hit": 3,
-         "plan": "all at target 3, stop never moved; 0.1% fee and 0.1% slippage on each side"}
+         "exit_at": "2026-01-14T12:30:00Z", "exit_price": 103, "pnl_pct": pytest.approx(2.7956, abs=1e-4),
+         "liquidated": 0, "targets_hit": 3, "pnl_r": pytest.approx(2.7956 / 2, abs=1e-4),
+         "plan": "all at target 3, stop never moved; 0.05% fee and 0.05% slippage on each side"}
     ]  # fmt: skip
 
 
-def test_a_trade_stays_open_at_a_hole_or_an_outage_resumes_and_is_redone_after_an_edit(job, exchange):
+def test_a_trade_stays_open_at_a_hole_or_an_outage_resumes_and_is_redone_after_an_edit(job, exchange, clock):
     exchange.list("BTCUSDT", without(rising_at(T + 200), range(T + 100, T + 170)))
     job.insert()
     job.run("tick")
@@ -60,7 +60,7 @@ def test_a_trade_stays_open_at_a_hole_or_an_outage_resumes_and_is_redone_after_a
     job.insert(published_at=(T - 5000) * 60)
     job.run("tick")  # the outage that score met does not hold up a tick
     assert job.audit(2)["source"] == "binance"
-    job.pass_time(120)
+    clock.advance(120)
     job.run("score")
     assert job.values("SELECT exit_price FROM outcomes") == [103, 103]
     job.sql("UPDATE inbox SET targets = 102 WHERE id = 1")
@@ -98,7 +98,7 @@ def test_another_plan_needs_no_candles(job, exchange):
     results = "SELECT outcome, exit_price, targets_hit FROM outcomes"
     assert job.sql(results) == [{"outcome": "stop", "exit_price": 97, "targets_hit": 2}]
     assert re.search(
-        r"exit +97 at 2026-01-13T13:09:00Z\ntargets hit +2 of 3\nresult +-3.39 ", job.run("show", 1).stdout
+        r"exit +97 at 2026-01-13T13:09:00Z\ntargets hit +2 of 3\nresult +-3.20 ", job.run("show", 1).stdout
     )
     assert job.json("show", 1)["outcome"]["exit_price"] == 97
     job.set(VETO_EXITS="50,30,20", VETO_FEE_PCT=0, VETO_SLIPPAGE_PCT=0, VETO_SOURCES="okx")

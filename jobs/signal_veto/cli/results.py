@@ -13,7 +13,6 @@ from pathlib import Path
 
 from signal_veto.cli.context import home_and_settings
 from signal_veto.cli.output import heading, progress_bar, say, table
-from signal_veto.domain.plan import Plan
 from signal_veto.domain.rules import Thresholds
 from signal_veto.domain.text import counted, did_you_mean, quoted
 from signal_veto.domain.times import read_time
@@ -24,8 +23,9 @@ from signal_veto.market.sources import configured_sources
 from signal_veto.outcomes.document import Block, Folded, Lines, Report, Table, Terms, Text
 from signal_veto.outcomes.evidence import Evidence
 from signal_veto.outcomes.report import build_report
-from signal_veto.outcomes.score import Scoring, Stalls
 from signal_veto.settings import Settings
+from signal_veto.stages.replay import home_plan
+from signal_veto.stages.scoring import Scoring, Stalls
 from signal_veto.store import channels, trades
 from signal_veto.store.coverage import Scope
 from signal_veto.store.database import Database, open_database
@@ -45,7 +45,7 @@ def score(args: Namespace) -> int:
         stalls = score_all(home, settings, db)
         counts = trades.outcome_counts(db)
     say(", ".join(f"{count:,} {outcome}" for outcome, count in counts.items()), "bold")
-    say(f"Plan: {_plan(settings).description}")
+    say(f"Plan: {home_plan(settings).description}")
     for cause, count in stalls.gaps.most_common(_GAPS_SHOWN):
         say(f"{counted(count, 'replay')} cannot go on: {cause}", "yellow")
     if len(stalls.gaps) > _GAPS_SHOWN:
@@ -57,8 +57,8 @@ def score(args: Namespace) -> int:
 
 
 def score_all(home: Home, settings: Settings, db: Database) -> Stalls:
-    plan = _plan(settings)
-    seqs = trades.to_score(db, plan)
+    plan = home_plan(settings)
+    seqs = trades.outdated(db, plan)
     with progress_bar("Scoring", len(seqs)) as advance:
         return Scoring(db, _sources(home, settings, db), advance).score(seqs, plan)
 
@@ -110,16 +110,12 @@ def make_report(
     sources: Sequence[Source] = (),
 ) -> Report:
     thresholds = Thresholds(settings.min_avg_range_pct, settings.min_momentum_pct)
-    made = build_report(Evidence.gather(db, scope, _plan(settings), thresholds, sources))
+    made = build_report(Evidence.gather(db, scope, home_plan(settings), thresholds, sources))
     if page:
         from signal_veto.outcomes.page import render_page
 
         page.write_text(render_page(made), encoding="utf-8")
     return made
-
-
-def _plan(settings: Settings) -> Plan:
-    return Plan(settings.exits, settings.move_stop, settings.fee_pct, settings.slippage_pct)
 
 
 def _sources(home: Home, settings: Settings, db: Database) -> list[Source]:

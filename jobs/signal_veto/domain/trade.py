@@ -6,6 +6,7 @@ from typing import NamedTuple
 from signal_veto.domain.plan import STOP_MOVES, Plan
 from signal_veto.domain.signal import Signal
 
+TIMEOUT_MINUTES = 30 * 1440
 OUTCOMES = ("target", "stop", "closed", "timeout", "missed", "open")
 WHY_MISSED = {
     "no_fill": "the price did not come into the entry zone in time",
@@ -29,7 +30,7 @@ class Course:
     """All that any plan needs to know of the candles, so that another plan needs none. A replay resumes from it."""
 
     next_minute: int
-    last_close: float  # the one before next_minute, kept until the entry
+    last_close: float  # the one before next_minute, until it is over
     missed: str | None = None  # one of WHY_MISSED
     entry_minute: int | None = None
     entry_price: float | None = None

@@ -2,21 +2,26 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import cache
 from sqlite3 import Row
 from typing import Any
 
 from signal_veto.domain.fast_json import from_json, to_json
 from signal_veto.domain.plan import Plan
 from signal_veto.domain.signal import Signal
-from signal_veto.domain.times import from_iso
-from signal_veto.domain.trade import OUTCOMES, Course, Ending, TradeResult, settle
+from signal_veto.domain.times import from_iso, iso
+from signal_veto.domain.trade import OUTCOMES, TIMEOUT_MINUTES, Course, Ending, TradeResult, settle
+from signal_veto.store.channels import Channels
 from signal_veto.store.database import Database, transaction
 from signal_veto.store.verdicts import signal_of
 
 _SCORED = "history LEFT JOIN trades USING (seq) WHERE scored"
-# A follow-up that is dated within the candles that have been replayed, and came since, calls for a new replay.
-_IS_TRUE = """obeyed = (SELECT count(*) FROM follow_ups
-                        WHERE signal_id = history.signal_id AND follow_ups.scored AND at < next_minute * 60)"""
+_LIVE = "history INDEXED BY history_on_time WHERE late = 0 AND fresh_until > ?"
+_LIVE_SECONDS = (TIMEOUT_MINUTES + 7 * 1440) * 60  # with a week to spare, for a home that was switched off
+# An order can arrive late, with a time inside the candles that have been replayed. The replay must then start again.
+_KNOWS_EVERY_ORDER = """obeyed = (
+    SELECT count(*) FROM follow_ups WHERE signal_id = history.signal_id AND follow_ups.scored AND at < next_minute * 60
+)"""
 
 
 @dataclass(slots=True)
@@ -35,15 +40,32 @@ class Scored:
     market: str | None
     last_close: float
     course: Course | None  # None if it is still to be replayed from the start
-    stall: str | None
-    obeyed: int
+    stall: str | None  # why the replay could not go on
+    obeyed: int  # how many orders lie within the candles that it has been through
 
 
-def to_score(db: Database, plan: Plan) -> list[int]:
-    """Their seqs, with those that need the same candles next to each other."""
-    query = f"""SELECT seq FROM {_SCORED} AND (is_over AND plan = ? AND {_IS_TRUE}) IS NOT 1
-                ORDER BY symbol, published_at"""
-    return [row[0] for row in db.execute(query, [plan.description])]
+def any_live(db: Database, now: float, but_last_seconds: float) -> bool:
+    """Whether there is an on-time signal whose trade could be running, leaving out those that were just decided."""
+    query = f"SELECT 1 FROM {_LIVE} AND decided_at NOT BETWEEN ? AND ?"
+    return bool(db.execute(query, [iso(now - _LIVE_SECONDS), iso(now - but_last_seconds), iso(now)]).fetchone())
+
+
+def outdated(db: Database, home_plan: Plan, live_at: float | None = None) -> list[int]:
+    """The seqs of verdicts whose result could still change, with those that need the same candles next to each other.
+
+    With `live_at`, only of the on-time signals whose trades could be running at that time.
+    """
+    only_live, values = (
+        (f"AND seq IN (SELECT seq FROM {_LIVE})", [iso(live_at - _LIVE_SECONDS)]) if live_at else ("", [])
+    )
+    rows = db.execute(
+        f"""SELECT seq, channel, CASE WHEN is_over AND {_KNOWS_EVERY_ORDER} THEN plan END
+            FROM {_SCORED} {only_live} ORDER BY symbol, published_at""",
+        values,
+    )
+    channels = Channels(db)
+    wanted = cache(lambda name: channels[name].plan(home_plan).description)
+    return [seq for seq, channel, final_plan in rows if final_plan != wanted(channel)]
 
 
 def select(db: Database, condition: str, *values: object) -> list[Scored]:
@@ -52,7 +74,7 @@ def select(db: Database, condition: str, *values: object) -> list[Scored]:
         f"""SELECT seq, id, signal_id, channel, symbol, direction, targets, stoploss, entry_from, entry_to, leverage,
                    published_at, fresh_until, action, avg_range_pct, momentum_24h_pct, sure_level, review,
                    stall, obeyed, json_extract(audit, '$.source', '$.market', '$.window.lastClose') AS candles,
-                   CASE WHEN {_IS_TRUE} THEN course END AS course
+                   CASE WHEN {_KNOWS_EVERY_ORDER} THEN course END AS course
             FROM {_SCORED} AND {condition} ORDER BY published_at, id""",
         values,
     )
@@ -84,22 +106,17 @@ def _scored(row: Row) -> Scored:
     )
 
 
-def save(db: Database, replayed: Iterable[Scored], plan: Plan) -> None:
-    columns = ("next_minute", *TradeResult._fields, "plan", "course", "is_over", "obeyed", "stall")
-    description = plan.description
-    rows = [
-        (each.seq, course.next_minute, *settle(course, each.signal, plan), description, to_json(course).decode(),
-         course.is_over, each.obeyed, each.stall)
-        for each in replayed if (course := each.course)
-    ]  # fmt: skip
+def save(db: Database, replayed: Iterable[Scored], home_plan: Plan) -> None:
+    channels, rows = Channels(db), []
+    for each in replayed:
+        if course := each.course:
+            plan = channels[each.channel].plan(home_plan)
+            result = settle(course, each.signal, plan)
+            progress = (to_json(course).decode(), course.next_minute, course.is_over, each.obeyed, each.stall)
+            rows.append((each.seq, plan.description, *progress, *result))
+    columns = ("seq", "plan", "course", "next_minute", "is_over", "obeyed", "stall", *TradeResult._fields)
     with transaction(db):
-        # A result from before courses were kept is not lost for want of candles.
-        db.executemany(
-            f"""INSERT INTO trades (seq, {", ".join(columns)}) VALUES (?{", ?" * len(columns)})
-                ON CONFLICT (seq) DO UPDATE SET {", ".join(f"{name} = excluded.{name}" for name in columns)}
-                WHERE course IS NOT NULL OR outcome = 'open' OR excluded.outcome <> 'open'""",
-            rows,
-        )
+        db.executemany(f"REPLACE INTO trades ({', '.join(columns)}) VALUES ({', '.join('?' * len(columns))})", rows)
 
 
 def outcome_counts(db: Database) -> dict[str, int]:

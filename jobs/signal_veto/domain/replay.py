@@ -10,10 +10,9 @@ from signal_veto.domain.follow_ups import FollowUp
 from signal_veto.domain.plan import STOP_MOVES, Plan
 from signal_veto.domain.signal import Signal
 from signal_veto.domain.times import minute_of
-from signal_veto.domain.trade import Course, Ending, liquidation_price
+from signal_veto.domain.trade import TIMEOUT_MINUTES, Course, Ending, liquidation_price
 from signal_veto.domain.watching import first_hit
 
-TIMEOUT_MINUTES = 30 * 1440
 MAX_HOLE_MINUTES = 60
 
 
@@ -35,6 +34,7 @@ class Replay:
         course.next_minute = int(candles.minutes[-1]) + 1
         if course.entry_minute is None:
             self._enter(candles)
+        course.last_close = candles.last_close
         if course.entry_minute and course.entry_price:
             self._hold(candles.between(course.entry_minute, math.inf), course.entry_minute, course.entry_price)
 
@@ -45,7 +45,6 @@ class Replay:
         if hit := first_hit(signal, course.last_close, candles):
             chances.append((hit.minute, hit.cause))
         last_chance, why_missed = min(chances)
-        course.last_close = candles.last_close
 
         candles = candles.between(minute_of(signal.published_at) + 1, last_chance + 1)
         low, high = signal.entry_from or 0, signal.entry_to or math.inf

@@ -1,4 +1,4 @@
-"""Replaying every decided signal, a stretch of candles at a time, on the source that decided it."""
+"""Replaying signals a stretch of candles at a time, on the source that decided each. The tick and `score` share it."""
 
 import time
 from collections import Counter, defaultdict
@@ -7,18 +7,17 @@ from dataclasses import dataclass, field
 
 from signal_veto.domain.candles import FINAL_AFTER_MINUTES
 from signal_veto.domain.plan import Plan
+from signal_veto.domain.replay import MAX_HOLE_MINUTES, Replay
 from signal_veto.domain.times import iso, minute_of
 from signal_veto.domain.trade import Course
 from signal_veto.market.source import Source, Span, find_source
-from signal_veto.outcomes.replay import MAX_HOLE_MINUTES, Replay
 from signal_veto.store import life, trades
 from signal_veto.store.database import Database
 from signal_veto.store.trades import Scored
 
-BATCH_SIZE = 500
-# A page, with the candle that shows the last one closed. Each round waits for the network, so the step doubles.
+# A page, with the candle that shows the last one closed. Each step waits for the network, so the next is twice as long.
 FIRST_STEP_MINUTES = 999
-MAX_ROUND_MINUTES = 1_500_000  # of all trades together, to bound the memory
+MAX_STEP_MINUTES = 1_500_000  # of all trades together, to bound the memory
 
 _Going = list[tuple[Scored, Replay]]
 
@@ -27,8 +26,8 @@ _Going = list[tuple[Scored, Replay]]
 class Stalls:
     """Why replays could not go on, with how many each cause holds."""
 
-    outages: Counter[str] = field(default_factory=Counter)
-    gaps: Counter[str] = field(default_factory=Counter)
+    outages: Counter[str] = field(default_factory=Counter)  # these pass
+    gaps: Counter[str] = field(default_factory=Counter)  # the source has no such candles
 
 
 class Scoring:
@@ -36,46 +35,50 @@ class Scoring:
         self._db, self._sources, self._progress = db, sources, progress
         self._stalls = Stalls()
 
-    def score(self, seqs: list[int], plan: Plan) -> Stalls:
-        for start in range(0, len(seqs), BATCH_SIZE):
-            batch = seqs[start : start + BATCH_SIZE]
+    def score(self, seqs: list[int], home_plan: Plan, batch_size: int = 500) -> Stalls:
+        for start in range(0, len(seqs), batch_size):
+            batch = seqs[start : start + batch_size]
             by_source = defaultdict(list)
             for each in trades.select(self._db, f"seq IN ({', '.join('?' * len(batch))})", *batch):
                 by_source[each.source, each.market].append(each)
             for (name, market), group in by_source.items():
+                resumed = {each.seq for each in group if each.course}
                 self._replay(group, find_source(self._sources, name, market))
-                trades.save(self._db, group, plan)
+                # One that began anew and met an outage would take back the result that it was meant to replace.
+                kept = [each for each in group if each.seq in resumed or each.stall not in self._stalls.outages]
+                trades.save(self._db, kept, home_plan)
         return self._stalls
 
     def _replay(self, group: list[Scored], source: Source | None) -> None:
-        horizon = minute_of(time.time()) - FINAL_AFTER_MINUTES
-        follow_ups = life.follow_ups_of(self._db, [each.signal_id for each in group], only_scored=True)
+        orders = life.follow_ups_of(self._db, [each.signal_id for each in group], only_scored=True)
         replays = []
         for each in group:
             each.course, each.stall = each.course or Course(minute_of(each.signal.published_at), each.last_close), None
-            replay = Replay(each.signal, each.fresh_until, each.last_close, follow_ups[each.signal_id], each.course)
+            replay = Replay(each.signal, each.fresh_until, each.last_close, orders[each.signal_id], each.course)
             replays.append((each, replay))
-        going = [pair for pair in replays if _has_more(pair[1].course, horizon)]
+        now, step = time.time(), FIRST_STEP_MINUTES
+        going = [(each, replay) for each, replay in replays if _has_more(replay.course, now)]
         self._progress(len(replays) - len(going))
-        step = FIRST_STEP_MINUTES
         while going and source:
-            going = self._step(going, source, min(step, MAX_ROUND_MINUTES // len(going)), horizon)
+            going = self._step(going, source, min(step, MAX_STEP_MINUTES // len(going)), now)
             step *= 2
         for each, _ in going:
             self._stall(each, f"{each.source} is no longer in VETO_SOURCES", is_outage=True)
         for each, replay in replays:
             each.obeyed = sum(said.at < replay.course.next_minute * 60 for said in replay.follow_ups)
 
-    def _step(self, going: _Going, source: Source, step: int, horizon: int) -> _Going:
+    def _step(self, going: _Going, source: Source, step: int, now: float) -> _Going:
         """Return those that can take another step."""
         spans = [
-            Span(each.signal.symbol, replay.course.next_minute, min(replay.course.next_minute + step, horizon))
+            Span(each.signal.symbol, replay.course.next_minute, min(replay.course.next_minute + step, _horizon(now)))
             for each, replay in going
         ]
         still_going = []
         for (each, replay), span, answer in zip(going, spans, source.load(spans), strict=True):
-            replay.advance(answer.candles)
-            if not _has_more(replay.course, horizon):
+            # On a clock that is fast, a candle that is still open would be taken for final, and never seen again.
+            true_now = now - max(0, answer.clock_ahead)
+            replay.advance(answer.candles.between(span.start, _horizon(true_now)))
+            if not _has_more(replay.course, true_now):
                 continue
             if answer.hold:
                 self._stall(each, answer.hold.reason, is_outage=source.name != "files")  # a folder just ends
@@ -91,5 +94,10 @@ class Scoring:
         (self._stalls.outages if is_outage else self._stalls.gaps)[cause] += 1
 
 
-def _has_more(course: Course, horizon: int) -> bool:
-    return not course.is_over and course.next_minute < horizon
+def _horizon(now: float) -> int:
+    """The candles before this minute are final."""
+    return minute_of(now) - FINAL_AFTER_MINUTES
+
+
+def _has_more(course: Course, now: float) -> bool:
+    return not course.is_over and course.next_minute < _horizon(now)
