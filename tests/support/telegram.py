@@ -14,6 +14,7 @@ import copy
 import inspect
 import os
 import time
+from base64 import urlsafe_b64decode
 from datetime import UTC, datetime
 from hashlib import sha256
 
@@ -27,7 +28,15 @@ API_ID, API_HASH = 12345, "0123456789abcdef0123456789abcdef"
 PHONE, CODE = "447700900123", "24680"
 ADMIN, MEMBER = 71, 72
 ME = types.User(70, is_self=True, access_hash=1, first_name="Trader")
-_WITHOUT_LOGIN = ("GetConfig", "SendCode", "SignIn", "GetPassword", "CheckPassword")
+_WITHOUT_LOGIN = (
+    "GetConfig",
+    "SendCode",
+    "SignIn",
+    "GetPassword",
+    "CheckPassword",
+    "ExportLoginToken",
+    "ImportLoginToken",
+)
 
 
 def _date(seconds=None):
@@ -51,6 +60,7 @@ class Channel:
         self.admins = {ADMIN}
         self.messages = {}
         self.is_lost = False
+        self.withheld = set()  # the ids of messages that are of a later layer than the client's
         self._last_id = 0
         self._log = []  # a kind of change and a message id, for each pts after the first
         self._oldest_pts = 1
@@ -90,7 +100,8 @@ class Channel:
         """Without a text, it is the edit that a reaction makes."""
         with self._server.lock:
             message = self.messages[number] = copy.copy(self.messages[number])
-            message.edit_date, message.edit_hide = _date(at), text is None
+            was_edited = message.edit_date and not message.edit_hide
+            message.edit_date, message.edit_hide = _date(at), text is None and not was_edited
             if text is not None:
                 message.message, message.entities = text, entities
             self._changed("edit", number, push)
@@ -114,7 +125,14 @@ class Channel:
         if kind == "delete":
             return types.UpdateDeleteChannelMessages(self.id, [number], pts, 1)
         update = types.UpdateNewChannelMessage if kind == "new" else types.UpdateEditChannelMessage
-        return update(self.messages[number], pts, 1)
+        return update(self.served(number), pts, 1)
+
+    def served(self, number):
+        message = self.messages.get(number, types.MessageEmpty(number, self.peer))
+        if number in self.withheld and number in self.messages:
+            message = copy.copy(message)
+            message.message, message.entities, message.media = "", None, types.MessageMediaUnsupported()
+        return message
 
     def dialog(self):
         top = max(self.messages, default=0)
@@ -129,21 +147,27 @@ class Channel:
             for each in (newest_first if request.offset_id or request.offset_date.timestamp() else [])
         )
         start = skipped + request.add_offset
-        found = newest_first[max(0, start) : max(0, start + min(request.limit, 100))]
+        found = [self.served(each.id) for each in newest_first[max(0, start) : max(0, start + min(request.limit, 100))]]
         return types.messages.ChannelMessages(self.pts, len(newest_first), found, [], [self.entity], [])
+
+    def with_ids(self, ids):
+        assert len(ids) <= 100
+        if self.messages.keys().isdisjoint(ids):
+            raise RpcError(400, "MESSAGE_IDS_EMPTY")
+        return types.messages.ChannelMessages(self.pts, len(ids), [*map(self.served, ids)], [], [self.entity], [])
 
     def difference(self, request, timeout):
         """Messages come as they are now, not as they were at each change."""
         if not 0 < request.pts <= self.pts:
             raise RpcError(400, "PERSISTENT_TIMESTAMP_INVALID")
-        if request.pts < self._oldest_pts:
+        if request.pts < self._oldest_pts or request.pts + request.limit < self.pts:
             return types.updates.ChannelDifferenceTooLong(self.dialog(), [], [self.entity], [], True, timeout)
-        changes = self._log[request.pts - 1 :][: min(request.limit, 100)]
+        changes = self._log[request.pts - 1 :][: self._server.changes_per_reply]
         if not changes:
             return types.updates.ChannelDifferenceEmpty(self.pts, True, timeout)
         pts = request.pts + len(changes)
         changes = [(kind, number) for kind, number in changes if kind == "delete" or number in self.messages]
-        new = [self.messages[number] for kind, number in changes if kind == "new"]
+        new = [self.served(number) for kind, number in changes if kind == "new"]
         others = [self._update(kind, number, pts) for kind, number in changes if kind != "new"]
         return types.updates.ChannelDifference(pts, new, others, [self.entity], [], pts == self.pts, timeout)
 
@@ -159,6 +183,10 @@ class Telegram(MTProtoServer):
         self.poll_seconds = None  # the pause that it asks for between polls
         self.before = {}  # a request's name -> a function that is called first, and may raise RpcError
         self.other_centres = []
+        self.changes_per_reply = 100
+        self.code_reply = types.auth.SentCode(types.auth.SentCodeTypeApp(len(CODE)), "code-hash")
+        self.token_seconds = 30
+        self._token = self._scanned = None
         self._needs_password = False
 
     def channel(self, title, username=None, *, group=False, joined=True):
@@ -180,6 +208,15 @@ class Telegram(MTProtoServer):
         self.seed(job.home)
         self.is_logged_in = True
         job.set(VETO_TELEGRAM_API_ID=API_ID, VETO_TELEGRAM_API_HASH=API_HASH)
+
+    def scan(self, link, centre=None):
+        """As the app does with a QR code. `centre` is the number and server of the account's own data centre."""
+        with self.lock:
+            token = urlsafe_b64decode(link.removeprefix("tg://login?token=") + "==")
+            assert token == self._token, "that token has expired"
+            self._scanned = centre or (None, self)
+            self._scanned[1]._token = token
+        self.push(types.UpdateShort(types.UpdateLoginToken(), _date()))
 
     def fail(self, request_name, code, error, after=0):
         """Refuse one such request, after answering that many."""
@@ -222,6 +259,9 @@ class Telegram(MTProtoServer):
     def _GetHistory(self, request):
         return self._find(request.peer).history(request)
 
+    def _GetMessages(self, request):
+        return self._find(request.channel).with_ids([each.id for each in request.id])
+
     def _GetChannelDifference(self, request):
         return self._find(request.channel).difference(request, self.poll_seconds)
 
@@ -258,11 +298,31 @@ class Telegram(MTProtoServer):
             raise RpcError(400, "API_ID_INVALID")
         if request.phone_number != PHONE:
             raise RpcError(400, "PHONE_NUMBER_INVALID")
-        return types.auth.SentCode(types.auth.SentCodeTypeApp(len(CODE)), "code-hash")
+        return self.code_reply
 
     def _SignIn(self, request):
-        if (request.phone_number, request.phone_code_hash, request.phone_code) != (PHONE, "code-hash", CODE):
+        is_mailed = isinstance(self.code_reply.type, types.auth.SentCodeTypeEmailCode)
+        code = getattr(request.email_verification, "code", None) if is_mailed else request.phone_code
+        if (request.phone_number, request.phone_code_hash, code) != (PHONE, "code-hash", CODE):
             raise RpcError(400, "PHONE_CODE_INVALID")
+        return self._past_the_first_step()
+
+    def _ExportLoginToken(self, request):
+        if (request.api_id, request.api_hash) != (API_ID, API_HASH):
+            raise RpcError(400, "API_ID_INVALID")
+        if not self._scanned:
+            self._token = os.urandom(31)
+            return types.auth.LoginToken(_date(time.time() + self.token_seconds), self._token)
+        if self._scanned[1] is not self:
+            return types.auth.LoginTokenMigrateTo(self._scanned[0], self._token)
+        return types.auth.LoginTokenSuccess(self._past_the_first_step())
+
+    def _ImportLoginToken(self, request):
+        if request.token != self._token:
+            raise RpcError(400, "AUTH_TOKEN_INVALID")
+        return types.auth.LoginTokenSuccess(self._past_the_first_step())
+
+    def _past_the_first_step(self):
         if self.password:
             self._needs_password = True
             raise RpcError(401, "SESSION_PASSWORD_NEEDED")

@@ -6,9 +6,12 @@ import stat
 from contextlib import suppress
 
 import pytest
+import segno
 from telethon import types
 from telethon.crypto import AuthKey
 
+from signal_veto.cli import telegram as commands
+from signal_veto.telegram import account
 from support.key_exchange import TRUST_THE_SERVER
 from support.telegram import API_HASH, API_ID, CODE, PHONE, Telegram
 
@@ -46,6 +49,7 @@ def test_login_asks_for_everything_once_and_keeps_the_session_private(job, serve
     assert "not logged in" in job.run("subscribe", "@whales", status=1).stderr
 
 
+@pytest.mark.slow
 def test_a_terminal_does_not_show_the_password(job, server):
     server.password = "hunter2"
     ours, theirs = pty.openpty()
@@ -74,10 +78,69 @@ def test_a_terminal_does_not_show_the_password(job, server):
     ],
     ids=["id", "hash", "phone", "code", "no code"],
 )
-@pytest.mark.slow
 def test_a_wrong_answer_is_named(job, server, typed, status, cause):
     assert cause in job.run("login", input=typed, status=status).stderr
     assert not server.is_logged_in
+
+
+def test_a_mailed_code_goes_in_its_own_field(job, server):
+    server.code_reply.type = types.auth.SentCodeTypeEmailCode("t***r@example.com", len(CODE))
+    assert "has sent to t***r@example.com" in job.run("login", input=server.answers()).stdout
+    assert server.is_logged_in
+
+
+@pytest.mark.parametrize(
+    ("reply", "cause"),
+    [
+        (types.auth.SentCode(types.auth.SentCodeTypeSetUpEmailRequired(), "code-hash"), "has a login e-mail"),
+        (types.auth.SentCodePaymentRequired("premium", "code-hash", "", "", 7, "EUR", 99), "wants a payment"),
+    ],
+)
+def test_no_code_is_asked_for_when_telegram_has_sent_none(job, server, reply, cause):
+    server.code_reply = reply
+    done = job.run("login", input=server.answers(), status=1)
+    assert cause in done.stderr
+    assert "signal-veto login --qr" in done.stderr
+    assert "The code" not in done.stdout
+
+
+@pytest.fixture
+def on_qr(monkeypatch):
+    """A list of what the user does with each QR code that is shown. Each function is given its link."""
+    actions, show = [], commands._show_qr
+    monkeypatch.setattr(commands, "_show_qr", lambda link: (show(link), actions.pop(0)(link)))
+    return actions
+
+
+def test_a_qr_code_is_renewed_until_it_is_scanned_and_the_password_follows(job, server, on_qr, monkeypatch):
+    monkeypatch.setattr(account, "_SHORTEST_TOKEN_SECONDS", 0.05)
+    server.password, server.token_seconds, links = "hunter2", -3600, []
+    on_qr += [links.append, server.scan]
+    shown = job.run("login", "--qr", input=f"{API_ID}\n{API_HASH}\nhunter2\n").stdout
+    assert server.is_logged_in
+    assert "SendCode" not in server.asked()
+
+    picture = shown.split("Show it to nobody.\n")[1].partition("\nIn the Telegram app")[0].splitlines()
+    dark = [[block not in light for block in line] for line in picture for light in ("█▀", "█▄")]
+    expected = [[*map(bool, row)] for row in segno.make(links[0], error="L").matrix_iter()]
+    assert dark[: len(expected)] == expected
+
+
+@pytest.mark.slow
+def test_a_qr_login_moves_to_the_accounts_data_centre(job, server, on_qr):
+    exec(TRUST_THE_SERVER, {})
+    with Telegram() as own_centre:
+        server.other_centres = [types.DcOption(4, *own_centre.server_address)]
+        on_qr.append(lambda link: server.scan(link, (4, own_centre)))
+        job.run("login", "--qr", input=server.answers())
+        own_centre.channel("Whale Signals", "whales")
+        job.run("subscribe", "@whales")
+    assert not server.is_logged_in
+
+
+def test_a_qr_code_that_nobody_scans_ends_the_login(job, server, monkeypatch):
+    monkeypatch.setattr(account, "_QR_SECONDS", 0)
+    assert "not scanned in time" in job.run("login", "--qr", input=server.answers(), status=1).stderr
 
 
 @pytest.mark.parametrize("content", ["", "1Not a session"])

@@ -106,7 +106,7 @@ def test_a_long_history_is_paced_and_holds_up_no_other_channel(job, telegram, wh
     assert len(mirror(job, "long")) < 2000
 
 
-def test_ticks_finish_a_history_that_was_cut_short(job, telegram):
+def test_ticks_finish_a_history_that_was_cut_short(job, telegram, clock):
     channel = telegram.channel("whales", "whales")
     for number in range(250):
         channel.post(f"post {number}", at=time.time() - DAY)
@@ -114,7 +114,7 @@ def test_ticks_finish_a_history_that_was_cut_short(job, telegram):
     assert "later ticks read the rest" in job.run("subscribe", "@whales", "--history", 2, status=1).stderr
     assert len(mirror(job, "whales")) == 100
     channel.delete(50)
-    job.pass_time(900)
+    clock.advance(900)
     job.run("tick")
     assert mirror(job, "whales") == channel.texts()
 

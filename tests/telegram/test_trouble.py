@@ -37,18 +37,18 @@ def listen(job, telegram, **options):
     return process
 
 
-def test_a_flood_wait_is_honoured_by_later_ticks_and_commands(job, telegram, whales):
+def test_a_flood_wait_is_honoured_by_later_ticks_and_commands(job, telegram, whales, clock):
     whales.post("waiting")
     telegram.fail("GetChannelDifference", 420, "FLOOD_WAIT_3600")
     assert "flood wait" in job.run("tick", status=1).stderr
     connections = telegram.connections
-    job.pass_time(3500)
+    clock.advance(3500)
     job.run("retry")
     job.run("tick")
     assert "Try again after" in job.run("subscribe", "@whales", status=1).stderr
-    assert [found.result for found in checks(job)] == ["FAIL"]
+    assert [result for _, result, *_ in checks(job)] == ["FAIL"]
     assert telegram.connections == connections
-    job.pass_time(100)
+    clock.advance(100)
     job.run("tick")
     assert mirror(job, "whales") == whales.texts() and not holds(job)
 
@@ -80,7 +80,7 @@ def test_a_session_that_cannot_be_opened_is_no_silent_failure(job, telegram, wha
     path.unlink()
     path.mkdir()
     job.run("tick", status=1)
-    assert str(path) in holds(job)["telegram"]["reason"] and str(path) in checks(job)[0].detail
+    assert str(path) in holds(job)["telegram"]["reason"] and str(path) in checks(job)[0][2]
 
 
 def test_a_lost_channel_stops_no_other_and_loses_nothing(job, telegram, whales):
@@ -180,19 +180,22 @@ def test_overlapping_ticks_and_kills_leave_the_database_equal_to_the_channels(jo
         pytest.param("page", 400, "CHANNEL_INVALID", marks=pytest.mark.slow),
     ],
 )
-def test_trouble_that_comes_midway_each_time_is_one_long_outage(job, telegram, whales, second_request, code, error):
+def test_trouble_that_comes_midway_each_time_is_one_long_outage(
+    job, telegram, whales, clock, second_request, code, error
+):
     if second_request == "channel":
         job.run("subscribe", telegram.channel("alpha").title)
-    for number in range(150 if second_request == "page" else 0):
+    telegram.changes_per_reply = 20
+    for number in range(30 if second_request == "page" else 0):
         whales.post(f"chat {number}")
     for pause in (0, 601):
-        job.pass_time(pause)
+        clock.advance(pause)
         telegram.fail("GetChannelDifference", code, error, after=1)
         job.run("tick", status=1)
     assert job.run("status", status=1).stdout.startswith("NOT HEALTHY")
 
 
-def test_a_post_that_telethon_cannot_read_stops_only_its_own_channel(job, telegram, whales):
+def test_a_post_that_telethon_cannot_read_stops_only_its_own_channel(job, telegram, whales, clock):
     other = telegram.channel("alpha", "alpha")
     job.run("subscribe", "@alpha")
     other.difference = lambda *_: b"\xde\xad\xbe\xef"
@@ -201,6 +204,6 @@ def test_a_post_that_telethon_cannot_read_stops_only_its_own_channel(job, telegr
     assert list(holds(job)) == ["telegram alpha"] and mirror(job, "whales") == whales.texts()
     with Inbox() as phone:
         job.set(VETO_NOTIFY=phone.notify_url)
-        job.pass_time(181)
+        clock.advance(181)
         job.run("tick", status=1)
     assert phone.texts[0].startswith("DOWN\nThe Telegram channel alpha: for 3 min")

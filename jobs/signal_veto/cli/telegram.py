@@ -1,47 +1,57 @@
 """`login`, `logout`, `subscribe` and `unsubscribe`, and the checks that `doctor` makes of them."""
 
 import getpass
+import io
 import os
 import re
 import shlex
 import signal
 import sys
+import time
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 
+import segno
+
 from signal_veto.cli.context import home_and_settings, save_secret
-from signal_veto.cli.findings import Finding
-from signal_veto.cli.output import say
+from signal_veto.cli.output import progress_bar, say
 from signal_veto.domain.outage import Outage
+from signal_veto.domain.subscription import SERVICE, Subscription
 from signal_veto.domain.text import counted, did_you_mean
 from signal_veto.domain.times import iso
 from signal_veto.errors import Failure, UsageError, describe
 from signal_veto.home import Home
 from signal_veto.settings import Settings, load_settings
 from signal_veto.stages.feed import WANTED, Feed
-from signal_veto.store import subscriptions
+from signal_veto.stages.telegram_mirror import TelegramMirror, explain_refusal
+from signal_veto.store import channels, life, subscriptions
 from signal_veto.store.channels import Channels
 from signal_veto.store.database import Database, open_database, transaction
 from signal_veto.store.holds import StoredHolds
-from signal_veto.store.subscriptions import SERVICE
-from signal_veto.telegram import session
+from signal_veto.telegram import chats, session
+from signal_veto.telegram.account import Login, log_out, whose
+from signal_veto.telegram.connection import Connection, Refused, connect
+from signal_veto.telegram.reading import ChannelReader
 
 TURN_SECONDS = 30  # outlasts a request that hangs
+PATIENCE_SECONDS = 60  # a longer flood wait in reading history is left to the ticks
 _APPLICATION = (
     ("telegram_api_id", "API id", r"[1-9]\d{0,8}", "a number"),
     ("telegram_api_hash", "API hash", r"[0-9a-fA-F]{32}", "32 digits and letters"),
 )
 
 
-def login(args: Namespace) -> int:
-    from signal_veto.telegram.account import Login
+def login_options(parser: ArgumentParser) -> None:
+    parser.add_argument("--qr", action="store_true", help="scan a QR code with the Telegram app, and need no code")
 
+
+def login(args: Namespace) -> int:
     home, settings = home_and_settings(args)
     _save_application(home, settings)
     with open_database(home) as db, _turn(home):
-        name = Login(home, load_settings(home.env_file, os.environ), _ask).complete()
-        subscriptions.lift_hold(db, SERVICE)
+        name = Login(home, load_settings(home.env_file, os.environ), _ask).complete(_show_qr if args.qr else None)
+        StoredHolds(db).lift(SERVICE)
         is_subscribed = bool(subscriptions.every(db))
     say(f"Logged in as {name}.", "bold")
     say(f"{session.path(home)} gives full access to this account, so never copy or share it.")
@@ -51,8 +61,6 @@ def login(args: Namespace) -> int:
 
 
 def logout(args: Namespace) -> int:
-    from signal_veto.telegram.account import log_out
-
     home, settings = home_and_settings(args)
     with open_database(home) as db, _turn(home):
         if not session.path(home).exists():
@@ -79,32 +87,86 @@ def subscribe_options(parser: ArgumentParser) -> None:
 
 
 def subscribe(args: Namespace) -> int:
-    from signal_veto.cli.subscribing import add_subscription, read_history
-    from signal_veto.telegram.connection import connect
-
     home, settings = home_and_settings(args)
     with open_database(home) as db, _turn(home):
         _honour_flood_wait(db)
         with connect(home, settings) as connection:
-            added = add_subscription(db, connection, args.chat, args.name, args.history, args.trade)
-            name = shlex.quote(added.name)
-            say(f"Subscribed to {added.name}.", "bold")
-            if args.name and args.name != added.name:
-                say(f"It cannot be called {args.name}: a name belongs to one channel, for good.", "yellow")
-            if added.is_group:
-                say("It is a group, so only its admins' messages count.")
-            if not Channels(db)[added.name].trade:
-                say(f"It is watch-only. To trade it: {home.command(f'channel {name} --trade')}")
-            elif args.trade:
-                say("It is traded: its follows reach your bots.")
-            else:
-                say(f"It stays traded. To only watch it: {home.command(f'channel {name} --watch-only')}", "yellow")
+            added = _add_subscription(db, connection, args.chat, args.name, args.history, args.trade)
+            _tell_of(added, args, Channels(db)[added.name].trade, home)
             if args.history:
-                say(f"Read {counted(read_history(db, home, settings, connection, added), 'past post')}.")
+                _read_history(db, home, settings, connection, added)
+                say(f"Read {counted(subscriptions.count_posts(db, added), 'past post')}.")
                 say(f"Judge them with `{home.command('tick --drain')}`, then run `score` and `report`.")
     if home.last_tick() is None:
         say(f"New posts are read once cron runs: {home.command('install --listen')}")
     return 0
+
+
+def _add_subscription(
+    db: Database, connection: Connection, typed: str, name: str | None, days: float, trade: bool
+) -> Subscription:
+    """Subscribing again keeps the feed's place, so nothing is lost; more days take it further back."""
+    chat = chats.find(connection, typed)
+    reader = ChannelReader(connection, chat.telegram_id, chat.access_hash)
+    pts, newest_id = reader.position()
+    start_id = min(newest_id, reader.last_id_before(time.time() - days * 86400)) if days else newest_id
+    with transaction(db):
+        name = channels.name_for(db, chat.telegram_id, name or chat.title)
+        added = Subscription(
+            name, chat.telegram_id, chat.access_hash, chat.is_group, chat.username, pts, start_id, start_id, newest_id
+        )
+        if earlier := subscriptions.with_id(db, chat.telegram_id):
+            added = earlier._replace(access_hash=chat.access_hash, username=chat.username)
+            if days and start_id < earlier.start_id:
+                added = added._replace(start_id=start_id, read_id=start_id)
+        if trade or not subscriptions.has_a_mode(db, name):
+            channels.save(db, Channels(db)[name]._replace(trade=trade))
+            life.announce(db)
+        subscriptions.save(db, added)
+        StoredHolds(db).lift(added.service)
+        StoredHolds(db).lift(SERVICE)
+    return added
+
+
+def _tell_of(added: Subscription, args: Namespace, is_traded: bool, home: Home) -> None:
+    name = shlex.quote(added.name)
+    say(f"Subscribed to {added.name}.", "bold")
+    if args.name and args.name != added.name:
+        say(f"It cannot be called {args.name}: a name belongs to one channel, for good.", "yellow")
+    if added.is_group:
+        say("It is a group, so only its admins' messages count.")
+    if not is_traded:
+        say(f"It is watch-only. To trade it: {home.command(f'channel {name} --trade')}")
+    elif args.trade:
+        say("It is traded: its follows reach your bots.")
+    else:
+        say(f"It stays traded. To only watch it: {home.command(f'channel {name} --watch-only')}", "yellow")
+
+
+def _read_history(db: Database, home: Home, settings: Settings, connection: Connection, added: Subscription) -> None:
+    """The other channels are read meanwhile, since no tick can read them."""
+
+    def on_trouble(service: str, reason: str) -> None:
+        if service == added.service:
+            raise Failure(f"{reason}. What was read is kept, and later ticks read the rest")
+        say(reason, "yellow")
+
+    left = added.unread_history
+    mirror = TelegramMirror(db, home, settings, connection, on_trouble)
+    with progress_bar("Reading history", left) as advance:
+        while left:
+            try:
+                mirror.step()
+                mirror.wait()
+            except Outage as outage:
+                StoredHolds(db).place(SERVICE, outage)
+                if not 0 < outage.ban_seconds <= PATIENCE_SECONDS:
+                    raise Failure(f"{outage}. What was read is kept, and later ticks read the rest") from None
+                say(f"{outage}.", "yellow")
+                time.sleep(outage.ban_seconds)
+            now_left = (subscriptions.with_id(db, added.telegram_id) or added).unread_history
+            advance(left - now_left)
+            left = now_left
 
 
 def unsubscribe_options(parser: ArgumentParser) -> None:
@@ -112,13 +174,11 @@ def unsubscribe_options(parser: ArgumentParser) -> None:
 
 
 def unsubscribe(args: Namespace) -> int:
-    from signal_veto.telegram.chats import is_called
-
     home, _ = home_and_settings(args)
     with open_database(home) as db, _turn(home), transaction(db):
         every = subscriptions.every(db)
         meant = [each for each in every if each.name == args.name] or [
-            each for each in every if is_called(args.name, each.name, each.username)
+            each for each in every if chats.is_called(args.name, each.name, each.username)
         ]
         if len(meant) > 1:
             raise Failure(f"{args.name} could be {' or '.join(each.name for each in meant)}. Give its name exactly")
@@ -130,34 +190,28 @@ def unsubscribe(args: Namespace) -> int:
     return 0
 
 
-def check(home: Home, settings: Settings, db: Database) -> Iterator[Finding]:
-    """Try the login and each subscription."""
+def check(home: Home, settings: Settings, db: Database) -> Iterator[tuple[str, str, str, str | None]]:
+    """Try the login and each subscription. Each result is a name, ok or FAIL, what was found, and a fix."""
     if not (subscriptions.every(db) or session.path(home).exists()):
         return
-    from signal_veto.stages.following import explain_refusal, reader_of
-    from signal_veto.telegram.account import whose
-    from signal_veto.telegram.connection import Refused, connect
-
     try:
         _honour_flood_wait(db)
         with _turn(home), connect(home, settings) as connection:
-            yield Finding(SERVICE, "ok", f"logged in as {whose(connection)}")
+            yield SERVICE, "ok", f"logged in as {whose(connection)}", None
             for each in subscriptions.every(db):
                 try:
-                    reader_of(connection, each).difference(each.pts)
-                    yield Finding(each.service, "ok", "it can be read")
+                    ChannelReader(connection, each.telegram_id, each.access_hash).difference(each.pts)
+                    yield each.service, "ok", "it can be read", None
                 except Refused as refusal:
                     outage = explain_refusal(refusal, each, home)
-                    yield Finding(each.service, "FAIL", str(outage), outage.fix)
+                    yield each.service, "FAIL", str(outage), outage.fix
     except (Failure, OSError) as failure:
-        yield Finding(SERVICE, "FAIL", describe(failure), getattr(failure.__cause__, "fix", None))
+        yield SERVICE, "FAIL", describe(failure), getattr(failure.__cause__, "fix", None)
 
 
 @contextmanager
 def _turn(home: Home) -> Iterator[None]:
     """Take the feed's lock, which a tick gives up when asked. Telegram's trouble leaves as a Failure."""
-    from signal_veto.telegram.connection import Refused
-
     signal.signal(signal.SIGTSTP, signal.SIG_IGN)  # a command suspended by Ctrl-Z would stop the feed
     with ExitStack() as stack:
         with home.lock(WANTED, wait=TURN_SECONDS):
@@ -186,6 +240,14 @@ def _save_application(home: Home, settings: Settings) -> None:
         if not re.fullmatch(pattern, value):
             raise UsageError(f"the {label} is {shape}; copy it from https://my.telegram.org/apps")
         save_secret(home, f"VETO_{field.upper()}", value)
+
+
+def _show_qr(link: str) -> None:
+    picture = io.StringIO()
+    segno.make(link, error="L", micro=False).terminal(picture, compact=True)
+    say("In the Telegram app, open Settings > Devices > Link Desktop Device, and scan this. Show it to nobody.")
+    for line in picture.getvalue().splitlines():
+        say(line, "bright_white on black")  # its blocks stand for the light squares, whatever the terminal's colours
 
 
 def _ask(question: str, is_secret: bool) -> str:

@@ -6,6 +6,7 @@ import time
 from importlib import import_module
 
 from signal_veto.domain.outage import Outage
+from signal_veto.domain.subscription import SERVICE
 from signal_veto.errors import describe
 from signal_veto.home import Home
 from signal_veto.settings import load_settings
@@ -13,7 +14,6 @@ from signal_veto.stages.stage import Stage
 from signal_veto.store import subscriptions
 from signal_veto.store.database import Database
 from signal_veto.store.holds import StoredHolds
-from signal_veto.store.subscriptions import SERVICE
 
 WANTED = "feed-wanted"  # a command holds this lock while it waits for the feed's
 
@@ -31,10 +31,10 @@ class Feed(Stage):
 
     def warm_up(self, db: Database) -> None:
         if subscriptions.every(db):
-            import_module("signal_veto.stages.following")
+            import_module("signal_veto.stages.telegram_mirror")
 
     def run(self, db: Database) -> None:
-        from signal_veto.stages.following import Follower
+        from signal_veto.stages.telegram_mirror import TelegramMirror
         from signal_veto.telegram.connection import Unreachable, connect
 
         home, settings, journal = self.tick.home, self.tick.settings, self.tick.journal
@@ -43,17 +43,17 @@ class Feed(Stage):
         self._has_run, is_working = True, False
         try:
             with connect(home, settings) as connection:
-                follower = Follower(db, home, settings, connection, journal.trouble)
+                mirror = TelegramMirror(db, home, settings, connection, journal.trouble)
                 while not _is_wanted(home):
                     self.progressed_at = time.monotonic()
-                    follower.step()
+                    mirror.step()
                     is_working = True
-                    if not follower.is_behind():
+                    if not mirror.is_behind():
                         home.caught_up.touch()
-                    catches_up = follower.is_behind() and time.monotonic() < self.tick.work_until
-                    if not (catches_up or follower.has_unwritten_posts() or self.tick.is_listening()):
+                    catches_up = mirror.is_behind() and time.monotonic() < self.tick.work_until
+                    if not (catches_up or mirror.has_unwritten_posts() or self.tick.is_listening()):
                         break
-                    follower.wait()
+                    mirror.wait()
         except sqlite3.Error:
             raise
         except Exception as error:  # whatever stops the feed must show as a hold, or nobody would know

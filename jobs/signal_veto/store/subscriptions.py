@@ -1,39 +1,39 @@
-"""The Telegram channels that the feed reads, and its place in each."""
+"""The Telegram channels that the feed reads, its place in each, and the posts that Telegram has withheld."""
 
+from collections.abc import Iterable
 from typing import NamedTuple
 
+from signal_veto.domain.subscription import SERVICE as SERVICE
+from signal_veto.domain.subscription import Subscription
+from signal_veto.domain.text import counted
 from signal_veto.store.database import Database
+from signal_veto.store.holds import StoredHolds
 
-SERVICE = "telegram"  # in `holds`
+WITHHELD_SECONDS = 86400  # how long a withheld post is trouble; a Telethon that can read it may be weeks away
+UPGRADE = "pip install --upgrade telethon"
 _NAMED = "telegram_id = (SELECT telegram_id FROM channel_names WHERE name = ?)"
 
 
-class Subscription(NamedTuple):
+class Withheld(NamedTuple):
+    """The recent posts of one channel that Telegram has withheld."""
+
     name: str
-    telegram_id: int
-    access_hash: int
-    is_group: bool
-    username: str | None
-    pts: int
-    start_id: int
-    read_id: int
-    newest_id: int
+    posts: int
+    last_id: int
+    since: float
 
-    @property
-    def service(self) -> str:
-        return f"{SERVICE} {self.name}"
-
-    @property
-    def unread_history(self) -> int:
-        """At most this many messages."""
-        return self.newest_id - self.read_id
+    def __str__(self) -> str:
+        return (
+            f"Telegram has withheld {counted(self.posts, 'post')} of {self.name} as too new for this version of "
+            f"Telethon, the last being message {self.last_id}. Read the channel in the app, and run: {UPGRADE}"
+        )
 
 
 def every(db: Database) -> list[Subscription]:
     rows = db.execute(
         f"SELECT {', '.join(Subscription._fields)} FROM subscriptions JOIN channel_names USING (telegram_id) ORDER BY 1"
     )
-    return [Subscription(*row) for row in rows]
+    return [Subscription(*row)._replace(admins=_ids(row["admins"])) for row in rows]
 
 
 def names(db: Database) -> list[str]:
@@ -46,10 +46,11 @@ def with_id(db: Database, telegram_id: int) -> Subscription | None:
 
 def save(db: Database, subscription: Subscription) -> None:
     columns = Subscription._fields[1:]
+    admins = None if subscription.admins is None else " ".join(map(str, sorted(subscription.admins)))
     db.execute(
-        f"""INSERT INTO subscriptions ({", ".join(columns)}) VALUES ({", ".join("?" * len(columns))})
-            ON CONFLICT (telegram_id) DO UPDATE SET {", ".join(f"{name} = excluded.{name}" for name in columns)}""",
-        subscription[1:],
+        f"""INSERT INTO subscriptions ({", ".join(columns)}) VALUES ({", ".join(f":{name}" for name in columns)})
+            ON CONFLICT (telegram_id) DO UPDATE SET {", ".join(f"{name} = :{name}" for name in columns)}""",
+        subscription._asdict() | {"admins": admins},
     )
 
 
@@ -67,14 +68,10 @@ def note_read(db: Database, name: str) -> None:
 
 def remove(db: Database, subscription: Subscription) -> None:
     db.execute("DELETE FROM subscriptions WHERE telegram_id = ?", [subscription.telegram_id])
-    lift_hold(db, subscription.service)
+    db.execute("DELETE FROM withheld_posts WHERE telegram_id = ?", [subscription.telegram_id])
+    StoredHolds(db).lift(subscription.service)
     if not every(db):
-        lift_hold(db, SERVICE)
-
-
-def lift_hold(db: Database, service: str) -> None:
-    """Its cause has been put right. A flood wait stands until it is over."""
-    db.execute("DELETE FROM holds WHERE service = ? AND NOT (ban AND until > strftime('%s', 'now') + 0)", [service])
+        StoredHolds(db).lift(SERVICE)
 
 
 def has_a_mode(db: Database, name: str) -> bool:
@@ -84,11 +81,58 @@ def has_a_mode(db: Database, name: str) -> bool:
     return bool(db.execute(query, {"name": name}).fetchone())
 
 
-def standing_ids(db: Database, name: str, after_id: int, up_to_id: int) -> set[int]:
-    """The ids in that range of the channel's posts that have not been deleted."""
+def has_message(db: Database, name: str, message_id: int) -> bool:
+    """As a post, or as a row of the inbox that came by other means."""
+    query = """SELECT 1 FROM posts WHERE channel = :name AND message_id = :id
+               UNION ALL SELECT 1 FROM inbox WHERE channel = :name AND message_id = :id"""
+    return bool(db.execute(query, {"name": name, "id": str(message_id)}).fetchone())
+
+
+def count_posts(db: Database, subscription: Subscription) -> int:
+    query = "SELECT count(DISTINCT message_id) FROM posts WHERE channel = ? AND CAST(message_id AS INTEGER) > ?"
+    return int(db.execute(query, [subscription.name, subscription.start_id]).fetchone()[0])
+
+
+def message_ids(db: Database, subscription: Subscription, since: float, limit: int, only_signals: bool) -> list[int]:
+    """Of the latest posts that the feed has read in a channel."""
     rows = db.execute(
-        """SELECT CAST(message_id AS INTEGER), deleted, max(id) FROM posts
-           WHERE channel = ? AND CAST(message_id AS INTEGER) BETWEEN ? AND ? GROUP BY message_id""",
-        [name, after_id + 1, up_to_id],
+        """SELECT DISTINCT CAST(message_id AS INTEGER) AS number FROM posts
+           WHERE channel = ? AND number > ? AND number <= ? AND (posted_at >= ? OR posted_at IS NULL)
+             AND (reading = 'signal' OR NOT ?) ORDER BY number DESC LIMIT ?""",
+        [subscription.name, subscription.start_id, subscription.read_id, since, only_signals, limit],
     )
-    return {message_id for message_id, deleted, _ in rows if not deleted}
+    return [number for (number,) in rows]
+
+
+def note_withheld(db: Database, subscription: Subscription, message_id: int, posted_at: float, layer: int) -> None:
+    values = [subscription.telegram_id, message_id, posted_at, layer]
+    db.execute("REPLACE INTO withheld_posts VALUES (?, ?, ?, ?)", values)
+
+
+def is_withheld(db: Database, subscription: Subscription, message_id: int) -> bool:
+    query = "SELECT 1 FROM withheld_posts WHERE telegram_id = ? AND message_id = ?"
+    return bool(db.execute(query, [subscription.telegram_id, message_id]).fetchone())
+
+
+def forget_withheld(db: Database, subscription: Subscription, message_ids: Iterable[int]) -> None:
+    keys = ((subscription.telegram_id, message_id) for message_id in message_ids)
+    db.executemany("DELETE FROM withheld_posts WHERE telegram_id = ? AND message_id = ?", keys)
+
+
+def withheld_before(db: Database, subscription: Subscription, layer: int) -> list[int]:
+    """The ids of the posts that were withheld from an earlier layer of Telegram's protocol than this."""
+    query = "SELECT message_id FROM withheld_posts WHERE telegram_id = ? AND layer < ?"
+    return [message_id for (message_id,) in db.execute(query, [subscription.telegram_id, layer])]
+
+
+def withheld(db: Database, now: float) -> list[Withheld]:
+    rows = db.execute(
+        """SELECT name, count(*), max(message_id), min(posted_at)
+           FROM withheld_posts JOIN channel_names USING (telegram_id) WHERE posted_at > ? GROUP BY name""",
+        [now - WITHHELD_SECONDS],
+    )
+    return [Withheld(*row) for row in rows]
+
+
+def _ids(text: str | None) -> frozenset[int] | None:
+    return None if text is None else frozenset(map(int, text.split()))

@@ -1,1 +1,1 @@
-"""Reading Telegram as a logged-in user. Of these modules, only `session` is quick to import."""
+"""Reading Telegram as a logged-in user. All of these modules but `session` and `rich_text` load Telethon, slowly."""

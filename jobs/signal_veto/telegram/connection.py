@@ -43,12 +43,16 @@ class Unreachable(Outage):
     """The network failed, or Telegram did not answer."""
 
 
+class FloodWait(Outage):
+    """Telegram asks for a pause in one kind of request."""
+
+
 class Refused(Exception):
     """One request got no usable answer. The connection is still good."""
 
-    def __init__(self, code: str) -> None:
+    def __init__(self, code: str, wait_seconds: float = 0) -> None:
         super().__init__(f"Telegram answered {code}")
-        self.code = code
+        self.code, self.wait_seconds = code, wait_seconds
 
 
 class _Client(TelegramClient):  # type: ignore[misc]
@@ -79,6 +83,10 @@ class Connection:
 
     def pushes(self, seconds: float) -> set[int]:
         """Wait up to that long, and return the ids of the channels that Telegram says have changed."""
+        return set(filter(None, map(_changed_channel, self.updates(seconds))))
+
+    def updates(self, seconds: float) -> list[Any]:
+        """Wait up to that long for Telegram to push something."""
         queue = self.client._updates_queue
 
         async def arrivals() -> list[Any]:
@@ -89,8 +97,7 @@ class Connection:
         pushed = self._runner.run(arrivals()) + [queue.get_nowait() for _ in range(queue.qsize())]
         if not self.client.is_connected():
             raise _explained(ConnectionError(), self._home)
-        updates = (update for each in pushed for update in getattr(each, "updates", [getattr(each, "update", None)]))
-        return set(filter(None, map(_changed_channel, updates)))
+        return [update for each in pushed for update in getattr(each, "updates", [getattr(each, "update", None)])]
 
     def save_session(self) -> None:
         session.save(self._home, self.client.session.save())
@@ -165,7 +172,7 @@ def _explained(error: BaseException, home: Home) -> BaseException:
             return Outage("Telegram has frozen, banned or deleted this account. Open the Telegram app to appeal")
         case errors.FloodError() | errors.InvalidBufferError(code=429):
             seconds = max(1, getattr(error, "seconds", _FLOOD_SECONDS))
-            return Outage(f"Telegram asks for a pause of {duration(seconds)} (a flood wait)", ban_seconds=seconds)
+            return FloodWait(f"Telegram asks for a pause of {duration(seconds)} (a flood wait)", ban_seconds=seconds)
         case errors.AuthKeyDuplicatedError():
             return _logged_out("Telegram ended the login, since a copy of its session was in use too", home, KeyLost)
         case errors.AuthKeyNotFound() | errors.InvalidBufferError(code=404):
