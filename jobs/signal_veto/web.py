@@ -22,7 +22,7 @@ class Reply:
     status: int
     headers: Mapping[str, str]
     body: bytes
-    received_at: float = field(default_factory=time.time)
+    received_at: float = field(default_factory=lambda: time.time())  # looked up late, for a clock that tests set
 
 
 class Web:
