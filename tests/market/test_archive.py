@@ -4,8 +4,10 @@ import time
 
 import pytest
 
+from signal_veto.market import sources
 from signal_veto.market.sources import archive_url
 from signal_veto.settings import Settings
+from signal_veto.stages import decide
 from support import reference
 from support.archive import Archive
 from support.exchange import from_files, wavy, without
@@ -45,17 +47,21 @@ def test_old_candles_are_downloaded_once_and_cost_the_api_nothing(job, exchange,
     assert sorted(request.path for request in archive.requests) == [
         f"/data/{folder}/{file.replace('/', '/klines/BTCUSDT/1m/BTCUSDT-1m-')}.zip" for file in files
     ]
-    assert (exchange.requests, job.audit()["source"]) == ([], source)
+    assert exchange.requests == []
+    assert job.audit()["source"] == source
 
 
-def test_a_backlog_that_works_through_a_month_takes_its_file(job, archive):
+@pytest.mark.slow
+def test_a_backlog_that_works_through_a_month_takes_its_file(job, archive, monkeypatch):
     job.insert_all(LONG | {"published_at": (T - 1440 * day) * 60} for day in range(50, 70))
-    job.run("tick", "--drain", patch="from signal_veto.stages import decide; decide.BATCH_SIZE = 2")
+    monkeypatch.setattr(decide, "BATCH_SIZE", 2)
+    job.run("tick", "--drain")
     assert [request.path.split("/")[3] for request in archive.requests] == ["daily"] * 5 + ["monthly"]
     assert {"pending", "error"}.isdisjoint(job.statuses())
 
 
 @pytest.mark.parametrize("lacking", ["daily", "monthly"])
+@pytest.mark.slow
 def test_days_and_months_stand_in_for_each_other(job, exchange, archive, lacking):
     archive.fault = lambda request: Response(b"", 404) if lacking in request.path else None
     judge_rightly(job)
@@ -84,13 +90,17 @@ def test_a_coin_that_the_api_no_longer_lists_is_judged_from_the_archive(job, exc
 def test_recent_candles_are_not_looked_for_in_the_archive(job, archive):
     job.insert_all([LONG, LONG | {"published_at": minutes_ago(time.time() % 86400 / 60 - 0.5)}])
     job.run("tick")
-    assert ("pending" in job.statuses(), archive.requests) == (False, [])
+    assert "pending" not in job.statuses()
+    assert archive.requests == []
 
 
-def test_a_turn_that_ends_loses_no_row(job, exchange, archive):
+@pytest.mark.slow
+def test_a_turn_that_ends_loses_no_row(job, exchange, archive, monkeypatch):
     job.insert_all(LONG | {"published_at": (T - 1440 * 20 * step) * 60} for step in range(20))
-    job.run("tick", "--drain", patch="from signal_veto.market import remote; remote.TURN_SECONDS = 0")
-    assert (len(job.sql("SELECT * FROM verdicts")), exchange.requests) == (20, [])
+    monkeypatch.setattr(sources, "TURN_SECONDS", 0)
+    job.run("tick", "--drain")
+    assert len(job.sql("SELECT * FROM verdicts")) == 20
+    assert exchange.requests == []
     assert len(archive.requests) == len({request.path for request in archive.requests})
 
 

@@ -104,6 +104,7 @@ def test_a_multiplier_is_added_or_dropped_to_fit_the_price(job, exchange, clock,
     assert job.values("SELECT blocked FROM verdicts") == ["stop_hit"]
 
 
+@pytest.mark.slow
 def test_every_real_signal_fits_its_market_closely_and_no_coin_at_twice_or_half_the_price(data):
     with (data / "history/signals.csv").open() as file:
         rows = list(csv.DictReader(file))

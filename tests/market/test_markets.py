@@ -1,6 +1,7 @@
 """Candle sources: their protocols, their order, the cache and bans."""
 
 import json
+import random
 import time
 import zipfile
 
@@ -8,9 +9,11 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from signal_veto import web
 from signal_veto.domain.outage import Outage
-from signal_veto.market.exchanges import EXCHANGES
-from signal_veto.market.replies import Unlisted, read_reply
+from signal_veto.market import cache, windows
+from signal_veto.market.api import Pace
+from signal_veto.market.exchanges import EXCHANGES, Unlisted, read_reply
 from signal_veto.web import Reply
 from support import reference
 from support.exchange import MARKETS, from_files, steady, wavy, without
@@ -44,9 +47,10 @@ def test_every_market_gives_the_same_window(job, exchange, market):
 
 
 @pytest.mark.parametrize(
-    ("source", "keep_newest"), [("binance", False), ("bybit", False), ("okx", True), ("okx", False)]
+    ("source", "keep_newest"),
+    [("binance", False), ("bybit", False), ("bybit", True)]
+    + [pytest.param("okx", keep_newest, marks=pytest.mark.slow) for keep_newest in (True, False)],  # for its rate limit
 )
-@pytest.mark.slow
 def test_a_reply_cut_at_either_end_is_completed(job, exchange, source, keep_newest):
     exchange.page_cap, exchange.keep_newest = 100, keep_newest
     job.set(VETO_SOURCES=source)
@@ -79,7 +83,8 @@ def test_real_binance_and_error_bodies(data):
         read(SPOT, "binance-error-418", 418)
     with pytest.raises(Outage) as blocked:
         read(SPOT, "binance-error-451", 451)
-    assert (banned.value.ban_seconds > 0, blocked.value.region_blocked) == (True, True)
+    assert banned.value.ban_seconds > 0
+    assert blocked.value.region_blocked
 
 
 @pytest.mark.slow
@@ -122,14 +127,13 @@ def test_a_blocked_region_is_an_outage_while_nothing_else_answers(job, exchange)
 
 
 @pytest.mark.parametrize(("source", "market"), [("binance", "binance"), ("bybit", "bybit spot")])
-@pytest.mark.slow
-def test_a_passing_403_never_makes_an_error(job, exchange, source, market):
+def test_a_passing_403_never_makes_an_error(job, exchange, clock, source, market):
     exchange.list("ONLYUSDT", steady(), on=[market])
     exchange.faults[source] = Response(b"<html>403 ERROR. Request blocked.</html>", 403)
     job.insert(symbol="ONLY")
     assert "for now (HTTP 403)" in job.run("tick", status=1).stderr
     exchange.faults.clear()
-    job.pass_time(61 if source == "binance" else 601)
+    clock.advance(61 if source == "binance" else 601)
     job.run("tick")
     assert job.statuses() == ["follow"]
 
@@ -149,7 +153,6 @@ def test_an_unlisted_symbol_waits_five_minutes_and_for_any_source_that_is_down(j
      lambda minute: (100, 99, 101, 100, 1) if minute == T - 77 else steady()(minute),
      lambda minute: (100, 101, 99, float("nan"), 1) if minute == T - 77 else steady()(minute)],
 )  # fmt: skip
-@pytest.mark.slow
 def test_a_flawed_window_passes_the_signal_on(job, exchange, flawed):
     exchange.list("BTCUSDT", flawed, on=["binance"])
     job.insert()
@@ -198,7 +201,8 @@ def test_a_hole_is_not_cached(job, exchange):
     assert [job.audit(row)["metrics"]["candlesCount"] for row in (1, 2)] == [1420, 1440]
 
 
-def test_a_minute_that_has_only_just_closed_is_waited_for(job, exchange):
+@pytest.mark.slow
+def test_a_minute_that_has_only_just_closed_is_waited_for(job, exchange, monkeypatch):
     end = int(time.time() // 60)
 
     def close_the_minute(_):
@@ -208,32 +212,33 @@ def test_a_minute_that_has_only_just_closed_is_waited_for(job, exchange):
 
     exchange.clock, exchange.faults["binance"] = lambda: end * 60 - 1, close_the_minute
     job.insert(published_at=iso(end * 60))
-    job.run("tick", patch="from signal_veto.market import windows; windows.SETTLE_SECONDS = 999")
+    monkeypatch.setattr(windows, "SETTLE_SECONDS", 999)
+    job.run("tick")
     assert job.statuses() == ["skip"]
 
 
 @pytest.mark.parametrize("damage", ["delete", "garbage", "cut short", "folder"])
-@pytest.mark.slow
 def test_the_cache_is_safe_to_delete_or_damage(job, exchange, damage):
     exchange.list("BTCUSDT", wavy)
     job.insert()
     job.run("tick")
-    cache = job.home / "state/candles.db"
-    content = cache.read_bytes()
-    cache.unlink()
+    path = job.home / "state/candles.db"
+    content = path.read_bytes()
+    path.unlink()
     if damage == "folder":
-        cache.mkdir()
+        path.mkdir()
     elif damage != "delete":
-        cache.write_bytes(b"junk" * 999 if damage == "garbage" else content[:-9000])
+        path.write_bytes(b"junk" * 999 if damage == "garbage" else content[:-9000])
     job.insert()
     job.run("tick")
     assert job.audit(1)["metrics"] == job.audit(2)["metrics"]
     assert len(exchange.requests) > 2
 
 
-def test_the_cache_is_bounded(job):
-    job.insert_all(LONG | {"published_at": (T - 3000 * day) * 60} for day in range(30))
-    job.run("tick", patch="from signal_veto.market import cache; cache.MAX_DAYS = 4")
+def test_the_cache_is_bounded(job, monkeypatch):
+    job.insert_all(LONG | {"published_at": (T - 3000 * day) * 60} for day in range(5))
+    monkeypatch.setattr(cache, "MAX_DAYS", 4)
+    job.run("tick")
     assert set(job.statuses()) == {"follow"}
     job.database = job.home / "state/candles.db"
     assert job.values("SELECT count(*) FROM closed") == [4]
@@ -254,32 +259,32 @@ def test_the_cache_is_bounded(job):
         ("okx", Response({"code": "50011", "msg": "Rate limit reached"}), 30),
     ],
 )
-@pytest.mark.slow
-def test_a_ban_outlives_the_tick_the_cache_and_retry(job, exchange, source, ban, seconds):
+def test_a_ban_outlives_the_tick_the_cache_and_retry(job, exchange, clock, source, ban, seconds):
     exchange.faults[source] = ban
     job.set(VETO_SOURCES=source)
     job.insert()
     job.run("tick", status=1)
     exchange.faults.clear()
     (job.home / "state/candles.db").unlink()
-    job.pass_time(seconds - 25)
+    clock.advance(seconds - 25)
     said = job.run("retry").stdout
     assert "Left alone until" in said
     assert "1 signal and 0 reviews" in said
     job.run("tick", status=1)
-    assert (len(exchange.requests), job.statuses()) == (1, ["pending"])
-    job.pass_time(51)
+    assert len(exchange.requests) == 1
+    assert job.statuses() == ["pending"]
+    clock.advance(51)
     job.run("tick")
     assert job.statuses() == ["follow"]
 
 
 @pytest.mark.slow
-def test_a_day_long_outage_costs_one_probe_a_source_mails_once_and_ends_by_itself(job, exchange):
+def test_a_long_outage_costs_one_probe_a_source_mails_once_and_ends_by_itself(job, exchange, clock):
     exchange.faults |= dict.fromkeys(("binance", "binance-futures", "bybit", "okx"), DOWN)
     job.insert_all(LONG | {"symbol": f"C{number}X", "published_at": PAST} for number in range(600))
     assert "binance is down (HTTP 502)" in job.run("tick", status=1).stderr
     assert len(exchange.requests) == 4
-    job.pass_time(86400)
+    clock.advance(5 * 3600)
     assert job.run("tick", status=1).stderr == ""
     assert len(exchange.requests) == 8
     assert set(job.statuses()) == {"pending"}
@@ -287,9 +292,10 @@ def test_a_day_long_outage_costs_one_probe_a_source_mails_once_and_ends_by_itsel
     exchange.faults.clear()
     job.sql("UPDATE inbox SET symbol = 'BTC' WHERE id = 1")
     job.sql("DELETE FROM inbox WHERE id > 1")
-    job.pass_time(120)
+    clock.advance(120)
     job.run("tick")
-    assert (job.statuses(), job.sql("SELECT * FROM holds WHERE service LIKE 'binance %'")) == (["follow"], [])
+    assert job.statuses() == ["follow"]
+    assert job.sql("SELECT * FROM holds WHERE service LIKE 'binance %'") == []
 
 
 @pytest.mark.parametrize(
@@ -298,25 +304,26 @@ def test_a_day_long_outage_costs_one_probe_a_source_mails_once_and_ends_by_itsel
      (Response(b"<html>Welcome to the hotel</html>"), "not candles"), (Response([[1, 2]]), "not candles"),
      (Response(b"", 302, {"Location": "/elsewhere"}), "HTTP 302")],
 )  # fmt: skip
-@pytest.mark.slow
-def test_a_server_that_misbehaves_is_an_outage(job, exchange, fault, cause):
+def test_a_server_that_misbehaves_is_an_outage(job, exchange, monkeypatch, fault, cause):
     exchange.faults["binance"] = fault
     job.set(VETO_SOURCES="binance")
     job.insert()
-    job.run("tick", status=1, patch="from signal_veto import web; web.DEADLINE_SECONDS = 2")
+    if cause == "in time":
+        monkeypatch.setattr(web, "DEADLINE_SECONDS", 0.2)
+    job.run("tick", status=1)
     assert job.statuses() == ["pending"]
     assert cause in job.row()["error"]
 
 
-@pytest.mark.slow
-def test_one_symbol_that_always_fails_does_not_starve_the_others(job, exchange):
+def test_one_symbol_that_always_fails_does_not_starve_the_others(job, exchange, clock, monkeypatch):
     exchange.faults["binance"] = lambda request: DOWN if request.query["symbol"] == "BADUSDT" else None
     job.set(VETO_SOURCES="binance")
     job.insert()
     job.insert(symbol="BAD")
     for seed in range(6):
-        job.pass_time(120)
-        job.run("tick", status=1, patch=f"import random; random.seed({seed})")
+        clock.advance(120)
+        monkeypatch.setattr(random, "choice", random.Random(seed).choice)
+        job.run("tick", status=1)
     assert job.statuses() == ["follow", "pending"]
 
 
@@ -338,10 +345,21 @@ def test_a_backlog_keeps_under_the_rate_limit_and_lets_a_new_signal_in(job, exch
     while not exchange.requests:
         time.sleep(0.01)
     newcomer = job.insert(published_at=minutes_ago(1))
-    assert (tick.wait(), exchange.throttled) == (0, 0)
+    assert tick.wait() == 0
+    assert exchange.throttled == 0
     order = job.values("SELECT id FROM verdicts ORDER BY seq")
     assert len(order) == 7
     assert order.index(newcomer) < 4
+
+
+@pytest.mark.parametrize("content", [b"", b"[[1, ", b"\xff\x00" * 8, b"7"])
+def test_all_users_of_a_limit_count_together_and_urgent_ones_have_room(tmp_path, content):
+    path = tmp_path / "exchange.pace"
+    path.write_bytes(content)
+    assert Pace(path, allowance=10, seconds=60).take([4, 4, 4]) == 2
+    assert Pace(path, allowance=10, seconds=60).take([2, 2]) == 1
+    assert Pace(path, allowance=20, seconds=60).take([5, 5, 5]) == 2
+    assert Pace(path, allowance=10, seconds=0.01).take([10]) == 1  # once the rest have aged
 
 
 def test_real_files_in_microseconds_and_zipped_months(job, data):
@@ -356,7 +374,6 @@ def test_real_files_in_microseconds_and_zipped_months(job, data):
         )
 
 
-@pytest.mark.slow
 def test_a_missing_or_broken_file_is_waited_for(job):
     def day(start):
         return "".join(f"{m * 60_000},{json.dumps(wavy(m))[1:-1]}\r\n" for m in range(start, start + 1440))

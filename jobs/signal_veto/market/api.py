@@ -1,36 +1,121 @@
-"""Downloading pages from an exchange, within its rate limit and its holds."""
+"""Downloading from an exchange: the fewest pages that cover the unknown minutes, within its rate limit and holds."""
 
+import fcntl
+import json
 import random
 import threading
 import time
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
+from itertools import accumulate, islice
 from pathlib import Path
+from typing import NamedTuple
 
-from signal_veto.domain.candles import Candles
+import numpy as np
+
+from signal_veto.domain.candles import Array, Candles
 from signal_veto.domain.outage import MIN_PAUSE_SECONDS, Hold, Holds, Outage
 from signal_veto.domain.times import minute_of
-from signal_veto.market.exchanges import Exchange
-from signal_veto.market.pace import Pace
-from signal_veto.market.pages import Page, remainder
-from signal_veto.market.replies import Refused, Unlisted, clock_ahead, read_reply
+from signal_veto.market.exchanges import Exchange, Refused, Unlisted, clock_ahead, read_reply
 from signal_veto.market.source import Span, Urgency
 from signal_veto.web import MAX_PARALLEL, Reply, Web
 
 MAX_FOLLOW_UPS = 15
 SLOW_SECONDS = 2
+PACE_MARGIN = 1.1  # requests do not arrive as evenly as they leave
+LOOK_AHEAD_MINUTES = 30  # in case this machine's clock is slow
+
+
+class Page(NamedTuple):
+    symbol: str
+    start: int
+    end: int
+    live: bool = False  # it is meant to hold the newest price
+    follow_ups: int = 0
+
+    def serves(self, span: Span) -> bool:
+        return self.symbol == span.symbol and span.start < self.end and (span.live or self.start < span.end)
+
+
+def missing_minutes(start: int, end: int, known: Candles) -> Array:
+    is_missing = np.ones(max(0, end - start), dtype=bool)
+    is_missing[known.between(start, end).minutes.astype(int) - start] = False
+    return np.flatnonzero(is_missing) + start
+
+
+def plan_pages(span: Span, known: Candles, size: int, read_ahead: bool) -> Iterator[Page]:
+    """Newest first."""
+    end = max(span.end, known.end) + LOOK_AHEAD_MINUTES if span.live else span.end
+    missing = missing_minutes(span.start, end, known)
+    if len(missing) and missing[-1] == end - 1:
+        missing = np.append(missing, end)  # no clock, but only the next candle, shows that one has closed
+    live = span.live
+    while len(missing):
+        end = int(missing[-1]) + 1
+        first = missing.searchsorted(end - size)
+        # A backlog is worked from the newest signal back, so the rest of the oldest page will be wanted next.
+        start = end - size if read_ahead and missing[first] == span.start else int(missing[first])
+        yield Page(span.symbol, start, end, live)
+        missing, live = missing[:first], False
+
+
+def _remainder(page: Page, got: Candles, open_minute: int, size: int) -> list[Page]:
+    """What a short reply left out. An exchange may cut either end, and does not say that it did."""
+    if not len(got):
+        return []
+    end = min(max(page.end, open_minute + 2), got.end + size) if page.live else page.end
+    parts = [(page.start, int(got.minutes[0]), False), (got.end, end, page.live)]
+    return [
+        Page(page.symbol, start, end, live, page.follow_ups + 1)
+        for start, end, live in parts
+        if start < min(end, open_minute)
+    ]
+
+
+@dataclass
+class Pace:
+    """Keeps under an exchange's rate limit, together with every other thread and command of the home.
+
+    They share a JSON file of [when, weight] for each recent wave of requests. Its times are on the monotonic clock,
+    which all processes share, and which does not jump when the date is set.
+    """
+
+    path: Path
+    allowance: float  # less urgent work has a lower one, which leaves room for more urgent work
+    seconds: float
+
+    def take(self, weights: Sequence[int]) -> int:
+        """Wait until the first of these requests may be sent, and return how many may be sent now."""
+        while not (granted := self._take_now(weights)):
+            time.sleep(self.seconds / 100)
+        return granted
+
+    def _take_now(self, weights: Sequence[int]) -> int:
+        with self.path.open("a+") as file:
+            fcntl.flock(file, fcntl.LOCK_EX)
+            file.seek(0)
+            now, recent = time.monotonic(), []
+            with suppress(ValueError, TypeError):  # the file is new, or a crash cut it short
+                recent = [(at, weight) for at, weight in json.load(file) if 0 <= now - at < self.seconds * PACE_MARGIN]
+            room = self.allowance - sum(weight for _, weight in recent)
+            granted = sum(total <= room for total in accumulate(weights))
+            if granted:
+                file.truncate(0)
+                json.dump([*recent, (now, sum(weights[:granted]))], file)
+            return granted
 
 
 @dataclass
 class Download:
-    queue: deque[Page]  # what is not fetched yet
+    asked_at: float
+    queue: deque[Page] = field(default_factory=deque)  # what is not fetched yet
     runs: dict[str, list[Candles]] = field(default_factory=dict)
     unlisted: set[str] = field(default_factory=set)
     refused: dict[str, Hold] = field(default_factory=dict)
     hold: Hold | None = None
     clock_ahead: float = 0
-    asked_at: float = field(default_factory=time.time)
 
     def drop(self, symbol: str) -> None:
         self.queue = deque(page for page in self.queue if page.symbol != symbol)
@@ -72,7 +157,7 @@ class Api:
                 self._send_wave(download, MAX_PARALLEL)
 
     def _send_wave(self, download: Download, width: int) -> None:
-        weights = [self.exchange.weight(page.end - page.start) for page in list(download.queue)[:width]]
+        weights = [self.exchange.weight(page.end - page.start) for page in islice(download.queue, width)]
         granted = 0 if self._hold() else self._pace.take(weights)
         download.hold = self._hold()  # one may have come while this waited
         if download.hold:
@@ -123,5 +208,5 @@ class Api:
             download.clock_ahead = clock_ahead(reply)
             download.runs.setdefault(page.symbol, []).append(got)
             open_minute = minute_of(reply.received_at - download.clock_ahead)
-            download.queue.extendleft(remainder(page, got, open_minute, self.exchange.page_size))
+            download.queue.extendleft(_remainder(page, got, open_minute, self.exchange.page_size))
         return None

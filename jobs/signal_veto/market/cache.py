@@ -18,7 +18,6 @@ ABSENT_SECONDS = 240  # shorter than the five minutes that a new listing gets to
 _SCHEMA = """
     PRAGMA page_size = 8192;
     PRAGMA secure_delete = OFF;
-    DROP TABLE IF EXISTS days;  -- it was not synced, and could hold a candle that was still open
     CREATE TABLE IF NOT EXISTS closed (series TEXT, day INTEGER, candles BLOB, UNIQUE (series, day));
     CREATE TABLE IF NOT EXISTS newest
         (series TEXT PRIMARY KEY, until REAL, asked_at REAL, clock_ahead REAL, candle BLOB);

@@ -29,7 +29,7 @@ SETTLE_SECONDS = 5  # how long to wait for proof that the last minute has closed
 SAME_COIN = 1.02  # two markets' prices of one coin are no further apart than this
 
 # How long a live signal waits for a source before it asks the next one as well.
-PATIENCE_SECONDS = 1.5
+PATIENCE_SECONDS = 1.25
 PATIENCE_ONCE_LATE_SECONDS = 0.25  # when another source has used up the first
 PATIENCE_IF_SLOW_SECONDS = 0.05  # when this source has not answered since it last kept a signal waiting
 
