@@ -13,7 +13,9 @@ def shown(reading):
         zone = "-".join(dict.fromkeys(filter(None, (reading.entry_from, reading.entry_to)))) or "market"
         levels = f"{zone} > {'; '.join(reading.targets)} ! {reading.stoploss}"
         return f"{reading.symbol} {reading.direction} {levels} x{reading.leverage or 0:g}" + " ticked" * reading.ticked
-    return " ".join(filter(None, reading)) if isinstance(reading, Instruction) else reading
+    if isinstance(reading, Instruction):
+        return " ".join(filter(None, (reading.action, *reading.symbols, reading.stop)))
+    return reading
 
 
 CALLS = {
@@ -100,6 +102,7 @@ CALLS = {
     "#SOLBTC long\nEntry 0.0020\nTP 0.0022\nSL 0.0019": "SOLBTC long 0.0020 > 0.0022 ! 0.0019 x0",
     "1INCH long\nEntry 0.3\nTP 0.4\nSL 0.2": "1INCHUSDT long 0.3 > 0.4 ! 0.2 x0",
     "#SOL long SOL/USDC\nEntry 140\nTP 150\nSL 130": "SOLUSDC long 140 > 150 ! 130 x0",
+    "SHORT - $42 - LOW CAP\nEntry 0.11\nSL 0.12\nTP 0.09": "42USDT short 0.11 > 0.09 ! 0.12 x0",
     # Chinese.
     "#币安人生/USDT 做多 10倍\n入场：0.12-0.13\n止盈：0.15\n止损：0.11": "币安人生USDT long 0.12-0.13 > 0.15 ! 0.11 x10",
     "$我踏马来了 空\n进场 0.05\n目标 0.04\n止损 0.055": "我踏马来了USDT short 0.05 > 0.04 ! 0.055 x0",
@@ -178,9 +181,9 @@ REFUSED = {
     "#ADA long\nEntry 0.5\nTP 0.6\nSL 0.4\n(patient folks reload 0.45)": "what the price 0.45 is",
     "#ADA short\nEntry 0.5\nTP1 0.44\nTP2 0.46\nSL 0.55": "out of order",
     "BTC 多\n進場 9.6w\n止損 9.4w\n止盈 9.9w": "9.6w is not a price",
-    "SHORT - $42 - LOW CAP\nEntry 0.11\nSL 0.12\nTP 0.09": "several coins",
     "I NIT 多\n進場 0.64\n止盈 0.7\n止損 0.6": "several coins",
     "✅ Target raggiunto\n#SOL LONG\nTarget 1: 150\nStop: 141": "may be a result notice",
+    "SHORT - TINY BAG\nEntry 0.5\nTP 0.4\nSL 0.55": "no coin",
     "x" * 20_001: "longer than",
 }  # fmt: skip
 
@@ -190,7 +193,7 @@ OTHER = [
     "COIN: $ETH/USDT\nDirection: SHORT\nTarget 1: 1,880✅\nTarget 2: 1,850✅", "#ALGO/USDT Entered entry zone ✅",
     "Ziel erreicht\n#ADA\nZiel 1: 0,6\nGewinn: 40%",
     "$BTC has bounced strongly from the 62k8 price range as planned by us\n$BTC target: 64k5-64k7 price range",
-    "BTC long from 60000 is up 20%", "Long BTC now?", "Cancel", "SL to BE", "close",  # no coin, and no reply
+    "BTC long from 60000 is up 20%", "Long BTC now?",
 ]  # fmt: skip
 
 NAMING_A_COIN = {
@@ -199,12 +202,12 @@ NAMING_A_COIN = {
     "#ADA ЛОНГ\nВход 0.5\nЦель 0.6\nСтоп 0.4\nСигнал отменён": "cancel ADAUSDT",
     "CLOSE #ADA LONG\nEntry 0.5\nTP 0.6\nSL 0.4": "close ADAUSDT",
     "UPDATE #ADA LONG\nEntry 0.5\nTP 0.6\nNew SL 0.45": "move_stop ADAUSDT 0.45",
-    "Move limit SUI to 3.10\nSL 2.98\nTP 3.65": "move_stop SUIUSDT 2.98",
+    "Move limit SUI to 3.10\nSL 2.98\nTP 3.65": "cancel SUIUSDT",
     "#ADA/USDT all targets achieved, stop moved to entry 0.5": "move_stop ADAUSDT 0.5",
     "Close #ADA/USDT": "close ADAUSDT", "close btc long now": "close BTCUSDT", "NEAR close -0.1R, wait for new entry": "close NEARUSDT",
     "#ETH/USDT Cancelled ❌\nTarget achieved before entering the entry zone": "cancel ETHUSDT",
     "SL BTC: 65k1": "move_stop BTCUSDT 65.1k", "doge取消": "cancel DOGEUSDT", "по ADA стоп в бу": "move_stop ADAUSDT entry",
-    "Adjust $OP long: new entry 1.62, SL 1.55, TP 1.9": "move_stop OPUSDT 1.55",
+    "Adjust $OP long: new entry 1.62, SL 1.55, TP 1.9": "cancel OPUSDT",
     "#BTC long: move SL to 91000": "move_stop BTCUSDT 91000",
 }  # fmt: skip
 
@@ -224,6 +227,7 @@ REPLIES = {
         "Exit now", "CLOSED ALL ✅", "Closing this one here", "закрываю по текущим +13%", "2 тейк, сделку закрываю полностью",
         "CLOSE POSITION\nWE WILL LONG AGAIN WITH BETTER ENTRY", "我已經走了", "先走了，反弹太弱了", "手動平倉",
         "закрываю в убыток 3%", "Close with 2% loss", "Closing at market. If it reclaims, we go again", "Фиксирую всю позицию", "这单直接平了",
+        "Закрываю сделку у первого тейка",
     ],
     "move_stop entry": [
         "SL to BE", "Move stop loss to break-even", "Close 50%. SL at entry", "TP1 hit, move sl to entry wait TP2", "1 тейк. стоп в бу",
@@ -246,10 +250,8 @@ REPLIES = {
 }  # fmt: skip
 
 KNOWN_FAILURES = [
-    ("Закрываю сделку у первого тейка", "close"),  # taken for a plan to close at that target
     # A boast in words that are not listed.
     ("What a beauty that #ADA short was\nEntry 0.5\nTP 0.4\nSL 0.55", "ADAUSDT short 0.5 > 0.4 ! 0.55 x0 ticked"),
-    ("SHORT - TINY BAG\nEntry 0.5\nTP 0.4\nSL 0.55", Refusal("it names no coin")),  # TINY is taken for one
 ]
 
 
@@ -281,7 +283,7 @@ def test_follow_ups_that_name_their_coin(text):
 
 
 def test_an_amendment_may_name_its_coin_in_another_of_its_orders():
-    assert shown(read("Переносим лимитку по SOL на 138\nСтоп 134\nТейк 150")) == "move_stop SOLUSDT 134"
+    assert shown(read("Переносим лимитку по SOL на 138\nСтоп 134\nТейк 150")) == "cancel SOLUSDT"
 
 
 @pytest.mark.parametrize(("text", "expected"), [(text, key) for key, texts in REPLIES.items() for text in texts])

@@ -36,7 +36,7 @@ def test_faults_seen_on_real_posts(case):
         found = reading._asdict() | {"targets": [price_readings(price)[0] for price in reading.targets]}
         for name in ("entry_from", "entry_to", "stoploss"):
             found[name] = found[name] and price_readings(found[name])[0]
-        assert found == expected | {"ticked": False}
+        assert found == expected | {"ticked": False, "is_addition": False}
 
 
 def test_every_phrase_of_every_language_can_match():

@@ -1,51 +1,35 @@
-"""Finding a post's symbol."""
+"""Finding a post's coins."""
 
 import re
 from collections.abc import Iterator
 from enum import IntEnum
 
 from signal_veto.domain.symbols import read_symbol, split_symbol
-from signal_veto.posts.kinds import FILLERS, LEVELS, PROSE_WORDS, SIDES, Kind, Line, Token, kinds_of, unknown_words
-from signal_veto.posts.vocabulary import phrase_at
+from signal_veto.posts.kinds import (
+    FILLERS,
+    LEVELS,
+    PROSE_WORDS,
+    SIDES,
+    VERBS,
+    Kind,
+    Line,
+    Token,
+    kinds_of,
+    unknown_words,
+)
+from signal_veto.posts.vocabulary import UNSPACED, phrase_at
 
 _WORDS_AND_COINS = {"NEAR", "MOVE", "NOT", "TAKE", "THE", "ID", "ONE", "T", "A", "SUPER", "BIG", "HIGH", "SAFE", "SOON"}
 _COINS = {Kind.PAIR, Kind.TAG, Kind.NAME}
 _PASSED_OVER = {Kind.COLON, Kind.DASH, Kind.COMMA, Kind.TICK, Kind.CUE, Kind.TIMES, Kind.BRACKET, Kind.END_BRACKET}
-_PASSED_OVER |= {*FILLERS, Kind.JARGON, Kind.PAST, Kind.PLACE, Kind.MARKET, Kind.STRIKE}  # "BTC scalp short"
+_PASSED_OVER |= {*FILLERS, Kind.JARGON, Kind.PAST, Kind.PLACE, Kind.MARKET, Kind.STRIKE}
 _MULTIPLIED = re.compile(r"(?:([0-9]{4,7}) (?!/))?[#$]?(.+)")
-_TICKER = re.compile(r"[a-zA-Z1]{1,15}")
+_TICKER = re.compile(r"(?![HMDW]11?$)[a-zA-Z1]{1,15}")  # H4 is a time frame
+_OTHER_SCRIPT = re.compile(f"[\u0400-\u06ff{UNSPACED}]")
 _MARKS_A_COIN = {Kind.PAIR, Kind.TAG, Kind.COIN, *SIDES}
 
 
-class Claim(IntEnum):
-    """How sure it is that a word is the post's coin."""
-
-    FAINT = 1  # in capitals, or a tag under the prices
-    ALONE = 2  # the only unknown word of a line, or a tag within a sentence
-    MARKED = 3  # a tag, or a word beside the side
-    SURE = 4  # a pair, the word after "coin:", or a tag beside the side
-
-
-def coins_in(lines: list[Line], first_price: int) -> list[Token]:
-    """The words with the best claim. Those above the first price count for more."""
-    claims = [
-        (claim if token.start < first_price else min(claim, Claim.ALONE if claim is Claim.SURE else Claim.FAINT), token)
-        for line in lines
-        if line[0].start < first_price or _may_claim_below(line)
-        for claim, token in _claims(line)
-        if token.start < first_price or token.kind in (Kind.PAIR, Kind.TAG) or claim >= Claim.MARKED
-    ]
-    best = max((claim for claim, _ in claims), default=None)
-    return [token for claim, token in claims if claim == best]
-
-
-def _may_claim_below(line: Line) -> bool:
-    """Under the first price, a plain word is the coin only beside a side or after "coin:"."""
-    return not _MARKS_A_COIN.isdisjoint(kinds_of(line))
-
-
 def symbols_of(coins: list[Token], text: str) -> list[str]:
-    """More than one means that it cannot be told."""
     if len(coins) == 1:
         return [symbol] if (symbol := _symbol(coins[0], text)) else []
     pairs = [_symbol(token, text) for token in coins if token.kind is Kind.PAIR]
@@ -55,8 +39,9 @@ def symbols_of(coins: list[Token], text: str) -> list[str]:
 
 
 def _symbol(token: Token, text: str) -> str:
-    # The shape has look-alike letters put right, and the text has the digits.
-    typed = "".join([a if b == "1" else b for a, b in zip(text[token.span], token.shape, strict=True)])
+    typed = token.shape
+    if "1" in typed:  # the shape has look-alike letters put right, and the text has the digits
+        typed = "".join([a if b == "1" else b for a, b in zip(text[token.span], typed, strict=True)])
     multiplier, bare = _MULTIPLIED.findall(typed)[0]
     bare = (multiplier if int(multiplier or 1) % 1000 == 0 else "") + bare
     named = phrase_at(bare, 0) if token.kind is not Kind.PAIR else None
@@ -69,76 +54,184 @@ def _symbol(token: Token, text: str) -> str:
         return ""
 
 
-def is_ticker(token: Token) -> bool:
-    """Whether it is written as a coin would be."""
-    is_word = token.kind is Kind.WORD or token.shape in _WORDS_AND_COINS
-    return token.kind in _COINS or (is_word and _could_be(token) and token.shape.isupper())
-
-
-def is_foreign(token: Token, line: Line) -> bool:
-    """Among Russian or Chinese words, a Latin one is a coin whatever its case."""
-    return bool(_TICKER.fullmatch(token.shape)) and any(t.shape.isalpha() and not t.shape.isascii() for t in line)
-
-
-def _could_be(token: Token) -> bool:
+def _could_be_one(token: Token) -> bool:
     if token.kind is Kind.TAG and token.shape[0] == "#" and token.shape[1:] not in _WORDS_AND_COINS:
         named = phrase_at(token.shape, 1)
         return not named or named[1] < len(token.shape) or named[0].kind in (Kind.NAME, Kind.UNIT)  # not #SIGNAL
-    return token.kind in _COINS or bool(_TICKER.fullmatch(token.shape) and not re.fullmatch("[HMDW]11?", token.shape))
+    return token.kind in _COINS or bool(_TICKER.fullmatch(token.shape))
 
 
-def _claims(whole: Line) -> Iterator[tuple[Claim, Token]]:
-    whole = [t._replace(kind=Kind.WORD) if t.shape in ("A", "I") and is_foreign(t, whole) else t for t in whole]
-    dashes = {token.end + 1 for token in whole if token.kind is Kind.DASH}
-    authors = {token.end + gap for token in whole if token.kind is Kind.AUTHOR for gap in (0, 1)}
-    line = [t for t in whole if t.kind not in _PASSED_OVER or t.shape.upper() in _WORDS_AND_COINS]
-    is_prose = unknown_words(whole) >= PROSE_WORDS
-    has_side = not is_prose and any(token.kind in SIDES for token in line)
-    latin = [token for token in line if token.kind in (Kind.WORD, Kind.NAME) and token.shape.isascii()]
-    if is_foreign(whole[0], whole) and whole[0].kind in (Kind.FILLER, Kind.JARGON):
-        yield Claim.FAINT, whole[0]
-    for index, token in enumerate(line):
-        beside = any(each.kind in SIDES for each in line[max(0, index - 1) : index + 2])
-        if token.kind is Kind.WORD and [each.kind for each in line[index + 1 : index + 2]] == [Kind.WORD]:
-            # KA ITO LONG may be one name, split.
-            beside |= is_ticker(line[index + 1]) and any(each.kind in SIDES for each in line[index + 2 : index + 3])
-        if token.start in authors and token.shape[0] == "#":
-            continue
-        if token.kind in (*_COINS, Kind.WORD) and _could_be(token):
-            is_named = index == 1 and line[0].kind is Kind.COIN and not is_prose
-            is_first_tag = token.kind is Kind.TAG and token.shape[0] == "$" and has_side
-            is_lone = (latin == [token] or token.kind is Kind.NAME) and index < 3 and line[0].kind not in LEVELS
-            if claim := Claim.SURE if is_named or is_first_tag else _claim(token, beside, is_prose, is_lone):
-                yield claim, _with_multiplier(line[0], token) if index == 1 else token
-        elif token.shape == "$1" or (token.shape in ("$11", "$111") and token.start in dashes):
-            if sum(each.kind is Kind.NUMBER for each in line) == 1 and line[0].kind not in LEVELS:
-                yield Claim.ALONE if beside else Claim.FAINT, token  # the coins called 4 and 42
-        elif token.shape.upper() in _WORDS_AND_COINS and _is_named_like_a_word(token, index, beside, len(line)):
-            yield Claim.FAINT, token
+def _is_ticker(token: Token) -> bool:
+    """Whether it is written as a coin would be."""
+    is_word = token.kind is Kind.WORD or token.shape in _WORDS_AND_COINS
+    return token.kind in _COINS or (is_word and token.shape.isupper() and _could_be_one(token))
 
 
-def _is_named_like_a_word(token: Token, index: int, beside: bool, length: int) -> bool:
-    """The coin of "Near long" and "short NOT", but not of "a long"."""
-    if token.shape.isupper() and len(token.shape) > 1:
-        return beside or (index == 0 and (length == 1 or token.shape == "NEAR"))
-    return index == 0 and (beside or length == 1) and (len(token.shape) > 3 or token.shape == "T")
+def is_in_another_script(line: Line) -> bool:
+    """Among Russian or Chinese words, a Latin one is a coin whatever its case."""
+    return any(_OTHER_SCRIPT.match(token.shape) for token in line)
+
+
+def _without_authors(line: Line) -> Line:
+    """The tag of "trader #A" is a person."""
+    ends = {token.end + gap for token in line if token.kind is Kind.AUTHOR for gap in (0, 1, 2)}
+    return [token for token in line if token.start not in ends or token.shape[0] != "#"] if ends else line
+
+
+# In an order or a notice
+
+
+def coins_named(sentence: Line, is_foreign: bool) -> Iterator[Token]:
+    words = [token.shape for token in sentence if token.kind not in _COINS and token.shape.isalpha()]
+    is_shouted = all(map(str.isupper, words))
+    line = [Token(Kind.PERIOD, ".", 0), *_without_authors(sentence), Token(Kind.PERIOD, ".", 0)]
+    for before, token, after in zip(line, line[1:], line[2:], strict=False):
+        if token.kind is Kind.TAG:
+            is_coin = _could_be_one(token) and not _is_a_topic(token)
+        elif token.kind is Kind.WORD and _could_be_one(token) and before.kind is not Kind.AUTHOR:
+            is_written_so = token.shape.isupper() and (len(token.shape) > 1 or before is line[0])
+            is_placed = not is_shouted or _is_where_a_coin_stands(before, after)
+            is_between = before.kind in VERBS and after.kind in (Kind.LONG, Kind.SHORT)  # "close pendle long"
+            is_coin = (is_written_so and is_placed) or is_between or (is_foreign and len(token.shape) > 1)
+        else:
+            is_also_a_word = token.shape in _WORDS_AND_COINS - {"NOT", "A", "T"} and not is_shouted
+            is_coin = token.kind in _COINS or token.shape == "NEAR" or (is_also_a_word and token.kind not in VERBS)
+        if is_coin:
+            yield token
+
+
+def _is_a_topic(tag: Token) -> bool:
+    """As #CryptoKings is, unlike #Bitcoin and #Aave."""
+    name = tag.shape[1:]
+    return tag.shape[0] == "#" and len(name) > 6 and not (name.isupper() or name.islower() or phrase_at(name, 0))
+
+
+def _is_where_a_coin_stands(before: Token, after: Token) -> bool:
+    """Where every word is in capitals, as in "CLOSE OP NOW" but not "CLOSE NOW FOLKS"."""
+    is_introduced = before.kind in (*VERBS, Kind.PERIOD, Kind.AND, Kind.COMMA, Kind.COLON, Kind.AT, Kind.WITH)
+    is_followed = after.kind in (*SIDES, Kind.TRADE, Kind.TRADES)
+    return (is_introduced or is_followed) and Kind.WORD not in (before.kind, after.kind)
+
+
+# In a signal
+
+
+class _Claim(IntEnum):
+    """How sure it is that a word is the signal's coin."""
+
+    NONE = 0
+    FAINT = 1  # in capitals, or a tag under the prices
+    ALONE = 2  # the only unknown word of a line, or a tag within a sentence
+    MARKED = 3  # a tag, or a word beside the side
+    SURE = 4  # a pair, the word after "coin:", or a tag beside the side
+
+
+def coins_in(lines: list[Line], first_price: int) -> list[Token]:
+    """The words with the best claim. More than one coin means that it cannot be told."""
+    claims = [
+        (claim if token.start < first_price else _under_the_prices(claim, token), token)
+        for line in lines
+        if line[0].start < first_price or not _MARKS_A_COIN.isdisjoint(kinds_of(line))
+        for claim, token in _Heading(line).claims()
+    ]
+    best = max((claim for claim, _ in claims), default=_Claim.NONE)
+    return [token for claim, token in claims if claim == best] if best else []
+
+
+def _under_the_prices(claim: _Claim, token: Token) -> _Claim:
+    if claim is _Claim.SURE:
+        return _Claim.ALONE
+    return _Claim.FAINT if claim is _Claim.MARKED or token.kind in (Kind.PAIR, Kind.TAG) else _Claim.NONE
+
+
+class _Heading:
+    """A line that may name the coin. `words` are its tokens without the small ones, as in "BTC (scalp) short"."""
+
+    def __init__(self, line: Line) -> None:
+        self.is_foreign = is_in_another_script(line)
+        self.line = [t._replace(kind=Kind.WORD) if self.is_foreign and t.shape in ("A", "I") else t for t in line]
+        kept = _without_authors(self.line)
+        self.words = [t for t in kept if t.kind not in _PASSED_OVER or t.shape.upper() in _WORDS_AND_COINS]
+        self.kinds = kinds_of(self.words)
+        self.is_prose = unknown_words(line) >= PROSE_WORDS
+        self.has_side = not self.is_prose and not SIDES.keys().isdisjoint(self.kinds)
+        self.latin = [token for token in self.words if token.kind in (Kind.WORD, Kind.NAME) and token.shape.isascii()]
+        self.after_dashes = {token.end + 1 for token in line if token.kind is Kind.DASH}
+        self.has_one_number = self.kinds.count(Kind.NUMBER) == 1
+
+    def claims(self) -> Iterator[tuple[_Claim, Token]]:
+        first = self.line[0]
+        if self.is_foreign and first.kind in (*FILLERS, Kind.JARGON) and _TICKER.fullmatch(first.shape):
+            yield _Claim.FAINT, first
+        if labelled := self._after_its_label():
+            yield _Claim.SURE, labelled
+        for index, token in enumerate(self.words):
+            if claim := self._claim(index, token):
+                yield claim, _with_multiplier(self.words[0], token) if index == 1 else token
+
+    def _after_its_label(self) -> Token | None:
+        """The tag of "Coin: #CROSS" is the coin, though it is a keyword too."""
+        label, colon, tag = (self.line[:3] * 3)[:3]
+        is_keyword = tag.shape[0] == "#" and tag.kind not in (Kind.TAG, Kind.PAIR, *SIDES)
+        return (
+            tag._replace(kind=Kind.TAG) if (label.kind, colon.kind) == (Kind.COIN, Kind.COLON) and is_keyword else None
+        )
+
+    def _claim(self, index: int, token: Token) -> _Claim:
+        if token.kind in (*_COINS, Kind.WORD) and _could_be_one(token):
+            if token.kind is Kind.PAIR or (index == 1 and self.kinds[0] is Kind.COIN and not self.is_prose):
+                return _Claim.SURE
+            return self._of_a_tag(index, token) if token.kind is Kind.TAG else self._of_a_word(index, token)
+        if token.shape == "$1" or (token.shape in ("$11", "$111") and token.start in self.after_dashes):
+            return self._of_a_number(index)
+        is_a_word_too = token.shape.upper() in _WORDS_AND_COINS and self._stands_as_a_coin(index, token.shape)
+        return _Claim.FAINT if is_a_word_too else _Claim.NONE
+
+    def _is_beside_the_side(self, index: int) -> bool:
+        return any(kind in SIDES for kind in self.kinds[max(0, index - 1) : index + 2])
+
+    def _of_a_tag(self, index: int, tag: Token) -> _Claim:
+        mark, name = tag.shape[0], tag.shape[1:]
+        if self._is_beside_the_side(index) or (mark == "$" and self.has_side):
+            return _Claim.SURE
+        if mark == "#" and (len(name) == 1 or name.istitle() or not name.isascii()):
+            return _Claim.FAINT
+        return _Claim.ALONE if self.is_prose else _Claim.MARKED
+
+    def _of_a_word(self, index: int, word: Token) -> _Claim:
+        is_lone = (self.latin == [word] or word.kind is Kind.NAME) and index < 3 and self.kinds[0] not in LEVELS
+        # KA ITO LONG may be one name, split.
+        is_split = self.kinds[index : index + 2] == [Kind.WORD] * 2 and _is_ticker(self.words[index + 1])
+        if (is_lone or _is_ticker(word)) and (
+            self._is_beside_the_side(index) or (is_split and self._is_beside_the_side(index + 1))
+        ):
+            return _Claim.NONE if self._describes_the_next(word) else _Claim.MARKED
+        if is_lone:
+            return _Claim.ALONE if _is_ticker(word) or not word.shape.istitle() else _Claim.FAINT
+        return _Claim.FAINT if _is_ticker(word) and not self._describes_the_next(word) else _Claim.NONE
+
+    def _describes_the_next(self, word: Token) -> bool:
+        """Neither word of "SHORT - TINY BAG" is a coin."""
+        at = self.words.index(word) if len(self.words) < 20 else 0
+        beside = [each for each in self.words[max(0, at - 1) : at + 2] if each.kind is Kind.WORD and each != word]
+        is_a_phrase = any(_is_ticker(each) and 1 in (each.start - word.end, word.start - each.end) for each in beside)
+        return word.kind is Kind.WORD and is_a_phrase and not SIDES.keys().isdisjoint(self.kinds[:at])
+
+    def _of_a_number(self, index: int) -> _Claim:
+        """There are coins called 4 and 42."""
+        if not self.has_one_number or self.kinds[0] in LEVELS:
+            return _Claim.NONE
+        return _Claim.ALONE if self._is_beside_the_side(index) else _Claim.FAINT
+
+    def _stands_as_a_coin(self, index: int, word: str) -> bool:
+        """As in "Near long" and "short NOT", but not "a long"."""
+        is_beside, is_alone = self._is_beside_the_side(index), len(self.words) == 1
+        if word.isupper() and len(word) > 1:
+            return is_beside or (index == 0 and (is_alone or word == "NEAR"))
+        return index == 0 and (is_beside or is_alone) and (len(word) > 3 or word == "T")
 
 
 def _with_multiplier(before: Token, coin: Token) -> Token:
     """1000 PEPE is not PEPE."""
     is_multiplied = before.shape in ("1111", "11111", "1111111") and before.end + 1 == coin.start
     return Token(coin.kind, f"{before.shape} {coin.shape}", before.start) if is_multiplied else coin
-
-
-def _claim(token: Token, beside: bool, is_prose: bool, is_lone: bool) -> Claim | None:
-    if token.kind is Kind.PAIR or (token.kind is Kind.TAG and beside):
-        return Claim.SURE
-    if token.kind is Kind.TAG:
-        if token.shape[0] == "#" and (len(token.shape) == 2 or token.shape[1:].istitle() or not token.shape.isascii()):
-            return Claim.FAINT
-        return Claim.ALONE if is_prose else Claim.MARKED
-    if beside and (is_lone or is_ticker(token)):
-        return Claim.MARKED
-    if is_lone:
-        return Claim.ALONE if is_ticker(token) or not token.shape.istitle() else Claim.FAINT
-    return Claim.FAINT if is_ticker(token) else None

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from signal_veto.domain.prices import price_readings
+from signal_veto.domain.text import clip
 from signal_veto.posts.fields import NEAR, Field
 from signal_veto.posts.kinds import PROSE_WORDS, Kind, Token, kinds_of, other_words, unknown_words
 from signal_veto.posts.layout import Layout
@@ -19,6 +20,9 @@ _PLACEHOLDERS = str.maketrans("xXхХ", "0000")
 class Doubt(NamedTuple):
     cause: str  # with {} for the token's text
     token: Token
+
+    def worded(self, text: str) -> str:
+        return self.cause.format(clip(text[self.token.span], 40))
 
 
 def doubts_about(layout: Layout, states_an_entry: bool) -> Iterator[Doubt]:

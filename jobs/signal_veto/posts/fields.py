@@ -4,19 +4,20 @@ import re
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from signal_veto.posts.kinds import FILLERS, LEVELS, PROSE_WORDS, Kind, Line, Token, kinds_of, unknown_words
+from signal_veto.posts.kinds import FILLERS, HEDGES, LEVELS, PROSE_WORDS, Kind, Line, Token, kinds_of, unknown_words
 
 _HEADS = {Kind.LONG, Kind.SHORT, Kind.PAIR, Kind.TAG, Kind.NAME, Kind.PLACE}  # as in "LONG BTC 95000"
 _WEAK_LABELS = {
     **dict.fromkeys(_HEADS, Kind.PLACE),
     **{kind: kind for kind in (Kind.MARKET, Kind.BUY, Kind.SELL, Kind.CUE)},
     Kind.CLOSE: Kind.CUE,
+    Kind.CLOSING: Kind.CUE,
 }
 _GOES_ON = {(Kind.ENTRY, Kind.PLACE), (Kind.MORE, Kind.PLACE), (Kind.TARGET, Kind.CUE)}
 _ASIDES = {Kind.ASIDE, Kind.CANCEL}
 _ADVICE = {Kind.CONDITION, Kind.MOVE, Kind.NOT}
 _SILENT = {*FILLERS, Kind.AND, Kind.FIRST, Kind.SECOND, Kind.THIRD, Kind.COLON, Kind.DASH, Kind.COMMA, Kind.TICK}
-_SILENT |= {Kind.INDEX, Kind.PERCENT, Kind.PERIOD, Kind.MAYBE}
+_SILENT |= {Kind.INDEX, Kind.PERCENT, Kind.PERIOD, *HEDGES}
 _FIGURES = {Kind.TIMES, Kind.UNIT, Kind.RANGE, Kind.RATIO, Kind.GARBLED}
 _MISTYPED = re.compile(r"1+:1{3,}|1+[.,]1+[xх]", re.IGNORECASE)  # 0:0030 and 7.4x
 NEAR, _FAR = 1.5, 4  # a last target can be a long way off

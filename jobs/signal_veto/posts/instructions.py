@@ -1,197 +1,333 @@
-"""Reading what a post says to do about an earlier signal. In doubt it is a cancel, since a close must be certain."""
+"""Reading what a post says to do about earlier signals. In doubt it is a cancel, since a close must be certain."""
 
 import re
 from collections.abc import Iterator
-from itertools import islice
+from itertools import pairwise, takewhile
+from typing import NamedTuple
 
+from signal_veto.domain.follow_ups import FollowUpAction
 from signal_veto.domain.prices import price_readings
-from signal_veto.posts.coins import is_foreign, is_ticker, symbols_of
-from signal_veto.posts.kinds import FILLERS, SIDES, UNKNOWN, Kind, Line, Token, kinds_of, split, unknown_words
+from signal_veto.posts.clauses import Clause, Sentence, sentences_of
+from signal_veto.posts.closes import Close, close_in
+from signal_veto.posts.coins import symbols_of
+from signal_veto.posts.kinds import (
+    CLOSES,
+    FILLERS,
+    ORDINALS,
+    SIDES,
+    VERBS,
+    Kind,
+    Line,
+    Token,
+    kinds_of,
+    split,
+    unknown_words,
+)
 from signal_veto.posts.levels import written_out
+from signal_veto.posts.notices import asks_for_action
 from signal_veto.posts.readings import Instruction
 
-_VERBS = {Kind.CANCEL, Kind.CLOSE, Kind.CLOSED, Kind.STOP, Kind.PROTECT, Kind.TIGHTEN, Kind.MOVE}
-_ORDINALS = {Kind.FIRST: "1", Kind.SECOND: "2", Kind.THIRD: "3"}
-_LEVEL_REPORTS = {Kind.RESULT, Kind.TARGET, Kind.STOP, Kind.BREAKEVEN}
-_HEDGES = {Kind.MAYBE, Kind.NUMBER, Kind.NOT, Kind.MORE, Kind.PLACE, Kind.ASIDE, Kind.RATIO, Kind.INDEX, *_ORDINALS}
-_UPKEEP = {Kind.PART, Kind.MOVE, Kind.PROTECT, Kind.TIGHTEN}  # of a trade that goes on
-_NEXT_TRADE = {*SIDES, Kind.ENTRY, Kind.PLACE, Kind.COMMA}  # "if it dips, we buy again"
-_MAX_CLAUSES = 50
 _MAX_WORDS = 4  # unknown ones in a clause; with more, it is talk about the market
-_ESSAY_WORDS = 15  # in a post with more, only a clause that has none is an order
-_CANCEL = Instruction("cancel")
+_ESSAY_WORDS = 18  # in a post with more, an order must be certain, and have none
+_PLACES = (Kind.BREAKEVEN, Kind.ENTRY, Kind.TARGET)
+_ARROW = re.compile("→|➡|->|=>")
+_MARKET = "BTCUSDT"  # talk about it explains an order on any coin
+
+
+class _Order(NamedTuple):
+    action: FollowUpAction
+    clause: Clause
+    stop: str | None = None
+    is_doubtful: bool = False
 
 
 def instruction_in(lines: list[Line], text: str, is_reply: bool) -> Instruction | None:
-    """The weightiest thing that the post says to do. Unless it is a reply, it must name one coin."""
-    clauses = islice(_clauses(lines), _MAX_CLAUSES)
-    found = [(order, clause) for clause, line in clauses if (order := _order(clause, line, lines, text))]
-    if not found:
+    """The weightiest thing that the post says to do."""
+    if all(VERBS.isdisjoint(kinds_of(line)) for line in lines):
         return None
-    order, clause = max(found, key=lambda each: _weight(*each))
-    places = [clause], [_subjects(lines)], [] if is_reply else [each for _, each in found]
-    symbols = next(filter(None, (_symbols(place, text) for place in places)), [])
-    is_wordy = _unknown(clause) or sum(map(unknown_words, lines)) > _MAX_WORDS
-    is_remark = order.action == "move_stop" and is_wordy and _UPKEEP.isdisjoint(kinds_of(clause))
-    if not is_reply and (len(symbols) != 1 or is_remark):
+    sentences, words = sentences_of(lines, text), sum(map(unknown_words, lines))
+    said = [clause for clause in _holding_now(sentences) if words <= _ESSAY_WORDS or not clause.unknown]
+    orders = [order for clause in said if (order := _order(clause, sentences))]
+    orders = [order for order in orders if words <= _ESSAY_WORDS or not order.is_doubtful]
+    if not orders:
         return None
-    if order.action == "close" and len(symbols) > 1:
-        order = _CANCEL
-    if order.action == "move_stop" and len({each.stop for each, _ in found if each.stop}) > 1:
-        order = Instruction("move_stop")
-    return order._replace(symbol=symbols[0] if len(symbols) == 1 else None)
+    if any(_moves_the_entry(order.clause) for order in orders):  # a bare stop beside it is that of another trade
+        orders = [order for order in orders if order.action != "move_stop" or order.clause.has(Kind.MOVE)]
+    chief = max(orders, key=_weight)
+    alike = [order for order in orders if (order.action, order.stop) == (chief.action, chief.stop)]
+    clauses = [clause for sentence in sentences for clause in sentence]
+    instruction = _aimed(chief, alike, clauses, is_reply)
+    if not is_reply and not _stands_alone(instruction, chief, words):
+        return None
+    if _has_rival_stops(chief, orders):
+        instruction = instruction._replace(stop=None)
+    obeyed = [order.clause for order in orders if order in alike or _is_covered(order, chief)]
+    asks_more = any(asks_for_action(clause) for clause in clauses if clause not in obeyed)
+    if instruction.action == "close":  # nothing else is left to do, but on another coin
+        asks_more = any(
+            asks_for_action(each) and each.has(*VERBS) and each.coins for each in clauses if each not in obeyed
+        )
+    is_vague = instruction.action == "move_stop" and not instruction.stop
+    is_mixed = chief.action == "move_stop" and chief.clause.has(*CLOSES, Kind.PART, Kind.MORE)
+    return instruction._replace(is_doubtful=instruction.is_doubtful or asks_more or is_vague or is_mixed)
 
 
-def _weight(order: Instruction, clause: Line) -> tuple[bool, ...]:
-    """A moved stop also ends entering, so it says more than a cancel."""
-    return order.action == "close", bool(order.stop), Kind.CANCEL in kinds_of(clause), order.action == "move_stop"
-
-
-def _subjects(lines: list[Line]) -> Line:
-    """Outside the order itself, a word in capitals is the coin only at the start."""
-    marked = (Kind.PAIR, Kind.TAG, Kind.AUTHOR)
-    return lines[0][:3] + [token for line in (lines[0][3:], *lines[1:]) for token in line if token.kind in marked]
-
-
-def _clauses(lines: list[Line]) -> Iterator[tuple[Line, Line]]:
-    """Those that hold now: not "if it dips, close", "close, unless it bounces" or "close?"."""
-    most_words = _MAX_WORDS if sum(map(unknown_words, lines)) <= _ESSAY_WORDS else 0
-    for line in lines:
-        if _VERBS.isdisjoint(kinds_of(line)):
+def _holding_now(sentences: list[Sentence]) -> Iterator[Clause]:
+    """Not "if it dips, close", "close, unless it bounces" or "close?"."""
+    for sentence in sentences:
+        if sentence[-1].kinds[-1] is Kind.QUESTION:
             continue
-        unstruck = [token for part in split(line, Kind.STRIKE)[::2] for token in part if token.kind is not Kind.STRIKE]
-        for sentence in split(unstruck, Kind.PERIOD, Kind.QUESTION):
-            clauses = split(sentence, Kind.COMMA, Kind.AND) if sentence[-1].kind is not Kind.QUESTION else []
-            for clause, following in zip(clauses, [*clauses[1:], []], strict=False):
-                if Kind.CONDITION in kinds_of(clause):
-                    break
-                is_qualified = kinds_of(following[:1]) == [Kind.CONDITION] and _VERBS.isdisjoint(kinds_of(following))
-                if not is_qualified and len(_unknown(clause)) <= most_words:
-                    yield clause, line
+        for clause, following in pairwise([*sentence, None]):
+            if clause and clause.has(Kind.CONDITION):
+                break
+            is_qualified = following and following.kinds[0] is Kind.CONDITION and not following.has(*VERBS)
+            if clause and clause.has(*VERBS) and not is_qualified:
+                yield clause
 
 
-def _order(clause: Line, line: Line, lines: list[Line], text: str) -> Instruction | None:
-    kinds = kinds_of(clause)
-    if _is_negated(kinds):
+def _weight(order: _Order) -> tuple[bool, ...]:
+    """A moved stop also ends entering, so it says more than a cancel."""
+    return order.action == "close", bool(order.stop), order.clause.has(Kind.CANCEL), order.action == "move_stop"
+
+
+def _is_covered(order: _Order, chief: _Order) -> bool:
+    """As "remove the limit" is by "stop to entry"."""
+    return order.action == "cancel" and not order.is_doubtful and not order.clause.coins and chief.action != "cancel"
+
+
+def _has_rival_stops(chief: _Order, orders: list[_Order]) -> bool:
+    """Two stops for one trade, unlike "OP SL 1.5, ARB SL 0.9", or "SL to entry" and then that price."""
+    rivals = {order.stop for order in orders if order.stop and not (order.clause.coins and chief.clause.coins)}
+    return chief.action == "move_stop" and len({*rivals, chief.stop} - {"entry", None}) > 1
+
+
+def _stands_alone(instruction: Instruction, order: _Order, words: int) -> bool:
+    """Whether a post that answers nothing gives an order. Without a coin, it must say little else."""
+    clause = order.clause
+    if order.action == "move_stop" and not clause.has(Kind.MOVE, Kind.SET, Kind.PROTECT, Kind.TIGHTEN):
+        is_plain = not clause.unknown and (words <= _MAX_WORDS or (order.stop == "entry" and words <= _ESSAY_WORDS))
+        return is_plain and bool(instruction.symbols or order.stop == "entry" or clause.has(Kind.ALL) or not words)
+    names_a_trade = clause.has(Kind.TRADE, Kind.TRADES, Kind.ALL, Kind.STOP, *SIDES)
+    if names_a_trade:
+        is_plain = words <= _ESSAY_WORDS and (order.action == "close" or not clause.unknown)
+    else:
+        is_plain = words <= _MAX_WORDS and not (clause.unknown or order.is_doubtful)
+    return bool(instruction.symbols or instruction.is_for_all) or is_plain
+
+
+# What to do
+
+
+def _order(clause: Clause, sentences: list[Sentence]) -> _Order | None:
+    if _is_negated(clause.kinds):
         return None
-    if Kind.CANCEL in kinds:
-        what = [kind for kind in kinds[kinds.index(Kind.CANCEL) + 1 :] if kind not in FILLERS][:1]
-        return None if what == [Kind.TARGET] else Instruction("move_stop") if what == [Kind.STOP] else _CANCEL
-    if (Kind.CLOSE in kinds or Kind.CLOSED in kinds) and Kind.STOP not in kinds:
-        return _closing(clause, line, lines, text)
-    return _stop_move(clause, text)
+    is_talk = len(clause.unknown) > _MAX_WORDS
+    if clause.has(Kind.CANCEL):
+        return None if is_talk else _cancel(clause)
+    if clause.has(*CLOSES) and not clause.has(Kind.STOP):
+        close = close_in(clause, sentences)
+        if close is Close.CERTAIN:
+            return _Order("close", clause)
+        return _Order("cancel", clause, is_doubtful=True) if close is Close.DOUBTFUL and not is_talk else None
+    if _moves_the_entry(clause):
+        return None if is_talk else _Order("cancel", clause, is_doubtful=True)
+    stop = _new_stop(clause)
+    return None if stop is None or (is_talk and not stop) else _Order("move_stop", clause, stop or None)
 
 
 def _is_negated(kinds: list[Kind]) -> bool:
     """The "not" of "not filled so cancel" belongs to something else. Only a cancel gets the benefit of that doubt."""
-    verb = max([index for index, kind in enumerate(kinds) if kind in _VERBS], default=0)
+    verb = max([index for index, kind in enumerate(kinds) if kind in VERBS], default=0)
     between = kinds[max([index for index in range(verb) if kinds[index] is Kind.NOT], default=verb) : verb]
     is_apart = Kind.ENTRY in between or Kind.RESULT in between or between.count(Kind.WORD) > 1
     return bool(between) and not (is_apart and kinds[verb] is Kind.CANCEL)
 
 
-def _closing(clause: Line, line: Line, lines: list[Line], text: str) -> Instruction | None:
-    kinds = kinds_of(clause)
-    verb = kinds.index(Kind.CLOSE if Kind.CLOSE in kinds else Kind.CLOSED)
-    if _has_a_share(clause, verb, text) or not {Kind.PART, Kind.RANGE, Kind.TARGET}.isdisjoint(kinds):
+def _cancel(clause: Clause) -> _Order | None:
+    what = [kind for kind in clause.kinds[clause.find(Kind.CANCEL) + 1 :] if kind not in FILLERS][:1]
+    if what == [Kind.TARGET]:
         return None
-    elsewhere = {token.kind for each in lines for token in each}
-    if Kind.CLOSE not in kinds and (_unknown(clause) or not _LEVEL_REPORTS.isdisjoint(elsewhere)):
-        return None  # a level did it, or it is not a trade that closed
-    has_amount = any(token.kind is Kind.UNIT and not _is_signed(token, text) for token in clause)  # "in 5 minutes"
-    is_hedged = not _HEDGES.isdisjoint(kinds) or Kind.JARGON in kinds[:verb] or _unknown(clause)
-    goes_on = Kind.HOLD in elsewhere or not _UPKEEP.isdisjoint(kinds_of(line))
-    is_certain = not (has_amount or is_hedged or goes_on or _is_qualified(clause[verb], lines, text))
-    return Instruction("close") if is_certain else _CANCEL
+    return _Order("move_stop" if what == [Kind.STOP] else "cancel", clause, is_doubtful=clause.has(*CLOSES))
 
 
-def _is_qualified(verb: Token, lines: list[Line], text: str) -> bool:
-    """By a part of the post that only makes sense with it: "whoever is afraid," before it, or "50%" after."""
-    parts = [part for line in lines for part in split(line, Kind.COMMA, Kind.PERIOD)]
-    at = next(index for index, part in enumerate(parts) if verb in part)
-    for kinds in map(kinds_of, parts[:at][-2:]):
-        is_hedge = kinds[0] is Kind.MAYBE and len(kinds) > 2 and {Kind.RESULT, Kind.PERIOD}.isdisjoint(kinds)
-        if is_hedge or kinds[0] is Kind.CONDITION or kinds[-2:] == [Kind.NOT, Kind.COMMA]:
-            return True
-    after = kinds_of(parts[at + 1]) if at + 1 < len(parts) else []
-    is_condition = after[:1] == [Kind.CONDITION] and _NEXT_TRADE.isdisjoint(after)
-    bare = [part for part in parts[max(0, at - 1) : at + 3] if {*UNKNOWN, Kind.GAIN}.isdisjoint(kinds_of(part))]
-    return is_condition or any(_has_a_share(part, 0, text) for part in bare)
+def _moves_the_entry(clause: Clause) -> bool:
+    """Then the old one is void. "Move to 3140-3170" can only mean the entry."""
+    if not clause.has(Kind.MOVE) or clause.has(Kind.STOP, Kind.TARGET, Kind.BREAKEVEN, Kind.PROTECT, Kind.LEVERAGE):
+        return False
+    is_zone = clause.kinds.count(Kind.NUMBER) == 2 and clause.kinds[0] is Kind.MOVE and not clause.unknown
+    return is_zone or (clause.has(Kind.NUMBER) and clause.has(Kind.ENTRY, Kind.PLACE))
 
 
-def _has_a_share(clause: Line, verb: int, text: str) -> bool:
-    """Unlike "+13%, close", "13% profit close" and "close in loss 3%", which give a result."""
-    return any(
-        token.kind is Kind.PERCENT
-        and not (_is_signed(token, text) or text[token.span].rstrip("% ") == "100")
-        and not (index < verb and clause[index + 1].kind is Kind.GAIN)
-        and not (index and clause[index - 1].kind is Kind.GAIN and token.shape[1] != "1")
-        for index, token in enumerate(clause)
-    )
-
-
-def _is_signed(token: Token, text: str) -> bool:
-    """The dash of "close -50%" may be no minus."""
-    is_round = token.kind is Kind.PERCENT and text[token.span].rstrip("% ")[-1] in "05" and "." not in token.shape
-    before = text[max(0, token.start - 2) : token.start]
-    return "+" in before + token.shape or (before.endswith("-") and not is_round)
-
-
-def _stop_move(clause: Line, text: str) -> Instruction | None:
-    kinds = kinds_of(clause)
-    is_report = Kind.RESULT in kinds and not (Kind.MOVE in kinds and Kind.STOP in kinds[kinds.index(Kind.MOVE) :][:3])
-    if is_report or Kind.CLOSED in kinds[:2]:
+def _new_stop(clause: Clause) -> str | None:
+    """None if the stop is not moved, and empty if it is, but it is not clear where to."""
+    at = clause.find(Kind.STOP)
+    if _reports_the_stop(clause) or (Kind.WILL in clause.kinds[:at] and not clause.has(Kind.MARKET)):
         return None
-    if Kind.PROTECT in kinds or (Kind.MOVE in kinds and Kind.BREAKEVEN in kinds):
-        return Instruction("move_stop", stop="entry")
-    if Kind.STOP not in kinds:
-        moves_entry = {Kind.MOVE, Kind.NUMBER} <= {*kinds} and {Kind.ENTRY, Kind.PLACE} & {*kinds}  # so the old is void
-        return Instruction("move_stop") if Kind.TIGHTEN in kinds else _CANCEL if moves_entry else None
-    if Kind.HOLD in kinds[: kinds.index(Kind.STOP) + 2][-3:] and Kind.NUMBER in kinds and Kind.MOVE not in kinds:
+    if clause.has(Kind.PROTECT):
+        return "entry"
+    if not clause.has(Kind.STOP):
+        is_to_cost = clause.has(Kind.MOVE) and clause.has(Kind.BREAKEVEN) and len(clause.unknown) < 2
+        return "entry" if is_to_cost else "" if clause.has(Kind.TIGHTEN) else None
+    is_moved = clause.has(Kind.MOVE, Kind.TIGHTEN)
+    if not clause.tokens[at].shape[0].isalpha():  # ❌ labels a stop only in a signal
+        return None
+    if not is_moved and Kind.HOLD in clause.kinds[: at + 2][-3:] and clause.has(Kind.NUMBER):
         return None  # "keep the stop at 0.4"
-    stop = _new_stop(clause[kinds.index(Kind.STOP) + 1 :], text)
-    return Instruction("move_stop", stop=stop or None) if stop is not None or Kind.MOVE in kinds else None
+    after = clause.tokens[at + 1 :]
+    lead_in = after[: next((i for i, token in enumerate(after) if token.kind in (*_PLACES, Kind.NUMBER)), len(after))]
+    if sum(token in clause.unknown for token in lead_in) > 1 + is_moved:  # "stop dreaming of a better entry"
+        return "" if is_moved and len(clause.unknown) <= _MAX_WORDS else None
+    place = _place_in(_without_the_old_stop(after, clause.text), clause)
+    if place is None and Kind.BREAKEVEN in clause.kinds[max(0, at - 1) : at] and is_moved:
+        return "entry"  # "move to a break-even stop"
+    return "" if place is None and is_moved else place
 
 
-def _new_stop(after: Line, text: str) -> str | None:
-    """None if no place is named, and empty if one is, but not clearly."""
+def _reports_the_stop(clause: Clause) -> bool:
+    """As "hit SL at entry" does, unlike "TP1 hit SL to entry" and "done move the SL"."""
+    kinds, stop = clause.kinds, clause.find(Kind.STOP)
+    results = [index for index, kind in enumerate(kinds) if kind is Kind.RESULT]
+    is_moved = Kind.MOVE in kinds[max(0, stop - 3) : stop + 2]
+    is_of_a_target = Kind.TARGET in kinds[:stop] and all(index < stop for index in results)
+    return Kind.CLOSED in kinds[:2] or (bool(results) and not (is_moved or is_of_a_target))
+
+
+def _without_the_old_stop(after: Line, text: str) -> Line:
+    """As in "from 0.9 to 0.95" and "0.9 → 0.95"."""
     if Kind.FROM in (kinds := kinds_of(after)):
         old = kinds.index(Kind.FROM)
-        after = after[:old] + after[old + 2 + (Kind.INDEX in kinds[old : old + 3]) :]
-    if len(after) > 1 and re.search("→|➡|->", text[after[0].end : after[-1].start]) and after[0].kind is Kind.NUMBER:
-        after = after[1:]
+        return after[:old] + after[old + 2 + (Kind.INDEX in kinds[old : old + 3]) :]
+    for index, (one, other) in enumerate(pairwise(after)):
+        if one.kind is Kind.NUMBER and _ARROW.search(text, one.end, after[-1].start) and other.kind is not Kind.BRACKET:
+            return after[index + 1 :]
+    return after
+
+
+def _place_in(after: Line, clause: Clause) -> str | None:
+    """The price or level that follows the word "stop"."""
     after = split(after, Kind.TARGET)[0] if Kind.ENTRY in kinds_of(after[:3]) else after  # "to entry wait for TP1"
-    kinds = kinds_of(after)
-    place = next((index for index, kind in enumerate(kinds) if kind in (Kind.BREAKEVEN, Kind.ENTRY, Kind.TARGET)), None)
-    numbers = [token for token in after if token.kind in (Kind.NUMBER, Kind.INDEX)]
+    kinds, text = kinds_of(after), clause.text
+    place = next((index for index, kind in enumerate(kinds) if kind in _PLACES), None)
+    numbers = [token for token in after if token.kind in (Kind.NUMBER, Kind.INDEX) and not clause.is_signed(token)]
     if place is None or (numbers and len(numbers[0].shape) > 1 and numbers[0].start < after[place].start):
         typed = [written_out(text[token.span]) for token in after[:place] if token in numbers]
-        return None if not typed else typed[0] if len(typed) == 1 and price_readings(typed[0]) else ""
+        if not typed or _is_a_quantity(after[after.index(numbers[0]) :]):
+            return None
+        return typed[0] if len(typed) == 1 and price_readings(typed[0]) else ""
     prices = [token for token in numbers if len(token.shape) > 2]
     if len(prices) == 1:  # "SL to entry 0.52"
         return written_out(text[prices[0].span])
     if kinds[place] is Kind.TARGET:
         counts = [text[token.start] for token in after if re.match(r"1(?![1.,%])", token.shape)]
-        counts += [_ORDINALS[kind] for kind in kinds if kind in _ORDINALS]
+        counts += [str(ORDINALS.index(kind) + 1) for kind in kinds if kind in ORDINALS]
         return f"target {counts[0]}" if len(counts) == 1 and counts != ["0"] else None
     return "" if numbers or Kind.PLACE in kinds[place:] else "entry"
 
 
-def _unknown(clause: Line) -> Line:
-    return [token for token in clause if token.kind is Kind.WORD and not _is_coin(token, clause)]
+def _is_a_quantity(tokens: Line) -> bool:
+    """As the number that begins "2.6 loss" or "3 times" is."""
+    following = kinds_of(tokens[1:2])
+    return following in ([Kind.LOSS], [Kind.GAIN]) or (following == [Kind.WORD] and len(tokens[0].shape) < 3)
 
 
-def _is_coin(token: Token, line: Line) -> bool:
-    is_word = token.kind is Kind.WORD and (is_ticker(token) or is_foreign(token, line))
-    return is_word or token.kind in (Kind.PAIR, Kind.TAG, Kind.NAME) or token.shape == "NEAR"
+# Which trades to do it to
 
 
-def _symbols(lines: list[Line], text: str) -> list[str]:
-    coins = [
-        token
-        for line in lines
-        for index, token in enumerate(line)
-        if _is_coin(token, line) and not (index and line[index - 1].kind is Kind.AUTHOR)
-        if len(token.shape) > 1 or index == 0
+def _aimed(chief: _Order, alike: list[_Order], clauses: list[Clause], is_reply: bool) -> Instruction:
+    says_every_trade = _says_every_trade(chief.clause)
+    named = [order.clause for order in alike if _symbols([order.clause])]
+    about = named or _subjects(chief, clauses, is_reply, says_every_trade)
+    symbols = _symbols(about)
+    sides = _sides([chief.clause, *named]) or _sides([each for each in about if not each.unknown])
+    direction = next(iter(sides)) if len(sides) == 1 else None
+    is_a_list = named or _is_plural(chief.clause) or all(each.only_names_coins for each in about)
+    if len(symbols) > 1 and not is_a_list:  # each coin has news of its own, and the order may be for one
+        return Instruction("cancel", symbols, None, direction, is_doubtful=True)
+    has_exception = any(each.coins and each.has(Kind.NOT, Kind.HOLD) for each in clauses)
+    is_for_all = says_every_trade or _says_everything(chief.clause)
+    is_for_all &= not (is_reply or symbols or chief.is_doubtful or has_exception)
+    is_doubtful = chief.is_doubtful or len(sides) > 1 or (says_every_trade and not (symbols or is_for_all))
+    is_one_price_for_many = (len(symbols) > 1 or is_for_all) and price_readings(chief.stop or "")
+    stop = None if is_one_price_for_many else chief.stop
+    return Instruction(chief.action, symbols, stop, direction, is_for_all, is_doubtful)
+
+
+def _symbols(clauses: list[Clause]) -> tuple[str, ...]:
+    coins = [coin for clause in clauses for coin in _objects(clause)]
+    return tuple(symbols_of(coins, clauses[0].text)) if coins else ()
+
+
+def _objects(clause: Clause) -> list[Token]:
+    """Not the BTC of "close all except BTC", "close OP to cover BTC" or "BTC dumping - close OP"."""
+    verb = clause.find(*VERBS)
+    goes_on = takewhile(lambda t: t.kind not in (Kind.NOT, Kind.HOLD) and t not in clause.unknown, clause.tokens[verb:])
+    before, after = ([token for token in part if token in clause.coins] for part in (clause.tokens[:verb], goes_on))
+    if not (before or after or clause.has(Kind.NOT, Kind.HOLD)):
+        return clause.coins[:1]
+    return after or before
+
+
+def _subjects(order: _Order, clauses: list[Clause], is_reply: bool, says_every_trade: bool) -> list[Clause]:
+    """Where an order that names no coin has them: in a heading or a list, or else where the post begins."""
+    at = clauses.index(order.clause)
+    others = [each for each in clauses if each.coins and (order.action == "move_stop" or not _is_spared(each))]
+    opening = [each for each in others if each in clauses[: min(at, 3)]]
+    bare = [
+        each
+        for each in others
+        if not each.unknown and not (each.has(Kind.JARGON, Kind.STILL) and each.has(Kind.FILLER))
     ]
-    return symbols_of([token for token in coins if token.kind in (Kind.PAIR, Kind.TAG)] or coins, text)
+    if is_reply:  # its parent is the subject, and most other coins are only mentioned
+        bare = [each for each in bare if each.only_names_coins or each in opening]
+    above = [each for each in bare if each in clauses[:at]]
+    is_a_list_of_results = says_every_trade and len(bare) > 1
+    below = [] if is_a_list_of_results else [each for each in bare if not each.opens_a_trade]
+    talk = [each for each in opening if each.coins[0].kind is not Kind.WORD or each.coins[0] in each.tokens[:2]]
+    return (
+        above
+        or below
+        or [each for each in talk if _symbols([each]) != (_MARKET,) or not (is_reply or says_every_trade)]
+    )
+
+
+def _is_spared(clause: Clause) -> bool:
+    """As in "keep $ARB", but not "ARB hold entry 2"."""
+    return clause.has(Kind.HOLD, Kind.NOT, Kind.CONDITION, Kind.WILL) and not clause.has(Kind.RESULT, Kind.ENTRY)
+
+
+def _is_plural(clause: Clause) -> bool:
+    return any(map(_is_several, clause.tokens))
+
+
+def _is_several(token: Token) -> bool:
+    return token.kind is Kind.TRADES or (token.kind in (*SIDES, Kind.STOP, Kind.ENTRY) and token.shape[-1] in "sSиы")
+
+
+def _sides(clauses: list[Clause]) -> set[str]:
+    """Before the verb, "buy" and "sell" may be verbs themselves."""
+    return {
+        SIDES[kind]
+        for clause in clauses
+        for index, kind in enumerate(clause.kinds)
+        if kind in (Kind.LONG, Kind.SHORT) or (kind in SIDES and (index > clause.find(*VERBS) or clause.coins))
+    }
+
+
+def _says_every_trade(clause: Clause) -> bool:
+    """As "all longs" and "all open positions" do, unlike "all meme positions"."""
+    for token in clause.tokens[clause.find(Kind.ALL) + 1 :]:
+        if _is_several(token):
+            return not clause.unknown
+        if token.kind not in (Kind.FILLER, Kind.PLACE, Kind.MARKET, Kind.REST, *SIDES):
+            break
+    return False
+
+
+def _says_everything(clause: Clause) -> bool:
+    """As a bare "close all" does."""
+    verb = clause.find(Kind.CLOSE, Kind.CLOSING, Kind.CANCEL)
+    return (
+        clause.kinds[verb + 1 : verb + 2] == [Kind.ALL]
+        and not clause.unknown
+        and not clause.has(Kind.TRADE, Kind.JARGON)
+    )

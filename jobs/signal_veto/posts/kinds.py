@@ -55,19 +55,24 @@ class Kind(IntEnum):
     PROSPECT = auto()  # "potential"
     PAST = auto()  # "we gave", "on fire": beside a side, it makes a boast of the post
     ANEW = auto()  # "here is a new one": results above it are another trade's
+    ADDITION = auto()  # "added to my position"
     UPDATE = auto()
     EXAMPLE = auto()
     CANCEL = auto()
-    CLOSE = auto()
+    CLOSE = auto()  # an order, which may be for later
+    CLOSING = auto()  # the author is doing it, or has done it by hand
     CLOSED = auto()  # by hand or by a level: it does not say which
     MOVE = auto()
     BREAKEVEN = auto()
     PROTECT = auto()  # one word for "move the stop to the entry"
     TIGHTEN = auto()  # one word for "move the stop"
     HOLD = auto()
+    STILL = auto()  # beside a side, the trade is an old one
     PART = auto()  # "half", "some"
     NOT = auto()
     MAYBE = auto()  # "can", "consider"
+    WILL = auto()  # "soon", "about to"
+    WHOEVER = auto()  # "the cautious": it is not for everyone
     CONDITION = auto()  # "if", "once", "later"
 
     # Small words.
@@ -75,9 +80,21 @@ class Kind(IntEnum):
     SECOND = auto()
     THIRD = auto()
     AND = auto()  # joins prices, and also orders: "close and wait"
-    FROM = auto()  # a filler, but for the old price of "move the stop from 0.4 to 0.5"
-    FILLER = auto()  # may stand anywhere, and changes nothing
     JARGON = auto()  # counts as an unknown word, but is not a coin, nor the shorter phrases inside it
+    FILLER = auto()  # may stand anywhere, and changes nothing
+
+    # Fillers in a signal, which matter in an order.
+    FROM = auto()  # before the old price of "move the stop from 0.4 to 0.5"
+    AT = auto()  # before a place or a time
+    WITH = auto()  # before a result
+    SET = auto()
+    OR = auto()
+    HERE = auto()
+    LOSS = auto()
+    TRADE = auto()  # "position", "it"
+    TRADES = auto()
+    REST = auto()  # "remaining"
+    ALL = auto()
 
 
 class Token(NamedTuple):
@@ -98,8 +115,12 @@ Line = list[Token]
 
 LEVELS = frozenset({Kind.ENTRY, Kind.MORE, Kind.TARGET, Kind.STOP})
 SIDES = {Kind.LONG: "long", Kind.SHORT: "short", Kind.BUY: "long", Kind.SELL: "short"}
-UNKNOWN = frozenset({Kind.WORD, Kind.JARGON, Kind.PAST})
-FILLERS = frozenset({Kind.FILLER, Kind.FROM})
+UNKNOWN = frozenset({Kind.WORD, Kind.JARGON, Kind.PAST, Kind.STILL, Kind.ADDITION})
+FILLERS = frozenset(kind for kind in Kind if kind >= Kind.FILLER)
+CLOSES = frozenset({Kind.CLOSE, Kind.CLOSING, Kind.CLOSED})
+VERBS = frozenset({*CLOSES, Kind.CANCEL, Kind.STOP, Kind.PROTECT, Kind.TIGHTEN, Kind.MOVE})
+HEDGES = frozenset({Kind.MAYBE, Kind.WILL, Kind.WHOEVER})
+ORDINALS = (Kind.FIRST, Kind.SECOND, Kind.THIRD)
 PROSE_WORDS = 4  # this many unknown words make a sentence, as opposed to a label
 
 

@@ -54,6 +54,16 @@ def is_near(one: str, other: str, factor: float) -> bool:
     return any(1 / factor < a / b < factor for a in price_readings(one) for b in price_readings(other))
 
 
+def are_one_level(prices: Prices) -> bool:
+    """Whether they could be a trade's entries or its targets, whatever its other prices are."""
+    if len(prices) > MAX_TARGETS or not all(price_readings(price) and not _LOST_POINT.match(price) for price in prices):
+        return False
+    values = [price_readings(price)[0] for price in prices]
+    return values in (sorted(values), sorted(values, reverse=True)) and all(
+        is_near(*pair, 2) for pair in pairwise(prices)
+    )
+
+
 def read_levels(entry: Prices, targets: Prices, stops: Prices, direction: str | None) -> Levels:
     """Raises BadSignal, with the price that is wrong."""
     numbers = (*stops, *entry, *targets)

@@ -1,11 +1,123 @@
-"""Telling a fresh signal from one that also says what became of it."""
+"""Posts that tell what became of a trade: a reply that asks for nothing, and a signal that has run already."""
 
+import re
 from itertools import pairwise
 
-from signal_veto.posts.kinds import LEVELS, PROSE_WORDS, Kind, Line, Token, kinds_of, split, unknown_words
+from signal_veto.posts.clauses import Clause, sentences_of
+from signal_veto.posts.kinds import (
+    LEVELS,
+    ORDINALS,
+    PROSE_WORDS,
+    SIDES,
+    Kind,
+    Line,
+    Token,
+    kinds_of,
+    split,
+    unknown_words,
+)
+from signal_veto.posts.vocabulary import UNSPACED, is_harmless
 
 _LABELS = {Kind.STOP, Kind.ENTRY, Kind.LEVERAGE}
 _REPORTS = {Kind.RESULT, Kind.CLOSED}
+_ACTIONS = (
+    Kind.CLOSE,
+    Kind.CLOSING,
+    Kind.CANCEL,
+    Kind.MOVE,
+    Kind.PROTECT,
+    Kind.TIGHTEN,
+    Kind.SET,
+    Kind.PART,
+    Kind.ADDITION,
+)
+_STATES = (
+    Kind.HOLD,
+    Kind.STILL,
+    Kind.UPDATE,
+    Kind.TARGET,
+    Kind.STOP,
+    Kind.BREAKEVEN,
+    Kind.CLOSED,
+    Kind.TICK,
+    Kind.PAST,
+)
+_OBJECTS = {Kind.TRADE, Kind.TRADES, Kind.REST, Kind.ALL, Kind.MARKET, Kind.HERE, Kind.GAIN, Kind.PERCENT}
+_FIGURES = {Kind.PERCENT, Kind.UNIT, Kind.NUMBER}
+_CHEER = re.compile("[🚀🔥✅✔☑🎯💰💵💸🤑💎🎉🥳👍👌👏🙌💪🙏❤💚😎😍🤩😂🤣😁😭😢😔📈🏆💥🌙🍾]")
+_ALARM = re.compile("[❌⛔🛑🚫⚠🚨🆘✂]")
+_MAX_TOKENS = 60  # of a notice
+
+
+# A reply
+
+
+def asks_for_nothing(lines: list[Line], text: str) -> bool:
+    """An order can be put in any words, so those of a notice must be known."""
+    if sum(map(len, lines)) > _MAX_TOKENS:
+        return False
+    clauses = [clause for sentence in sentences_of(lines, text) for clause in sentence]
+    if any(asks_for_action(clause) or not _is_understood(clause, clause is clauses[0]) for clause in clauses):
+        return False
+    is_a_cheer = _CHEER.search(text) or any(is_harmless(word.shape) for each in clauses for word in each.unknown)
+    return any(map(_has_news, clauses)) or bool(is_a_cheer and not _ALARM.search(text))
+
+
+def asks_for_action(clause: Clause) -> bool:
+    """Whether its known words ask for something to be done, now or later."""
+    is_report = _is_a_report(clause)
+    has_price = any(t.kind is Kind.NUMBER and len(t.shape) > 1 and not clause.is_signed(t) for t in clause.tokens)
+    if clause.has(*_ACTIONS):
+        return Kind.NOT not in clause.kinds[: clause.find(*_ACTIONS)] or clause.has(Kind.CONDITION)
+    if clause.has(Kind.CLOSED):  # a share of it, or else a level has closed it
+        return clause.has(Kind.PERCENT) and not is_report
+    if clause.has(Kind.BUY, Kind.SELL) or (clause.has(Kind.LEVERAGE) and not is_report):
+        return True
+    if clause.has(Kind.RESULT):
+        return False
+    if clause.has(Kind.HOLD) and clause.has(Kind.NOT, Kind.PERCENT, Kind.REST, Kind.OR) and not is_report:
+        return True
+    if clause.has(Kind.STOP) and not clause.has(Kind.TICK):
+        is_placed = has_price or clause.has(Kind.BREAKEVEN, Kind.ENTRY, Kind.TARGET, Kind.CONDITION, Kind.MARKET)
+        return is_placed or _is_unspaced(clause)  # 止損 is also "get out at a loss"
+    if clause.has(Kind.TARGET):
+        return (has_price and not clause.has(Kind.TICK)) or _takes_profit(clause)
+    is_the_fill = clause.kinds[:3] == [Kind.MORE, Kind.ENTRY, Kind.MARKET]  # "average entry price"
+    is_old = is_report or is_the_fill or clause.has(Kind.WILL, *_STATES)
+    return clause.has(Kind.ENTRY, Kind.PLACE, Kind.MORE, *SIDES) and not is_old
+
+
+def _is_a_report(clause: Clause) -> bool:
+    is_signed = any(token.kind in _FIGURES and clause.is_signed(token) for token in clause.tokens)
+    return is_signed or clause.has(Kind.RESULT, Kind.GAIN, Kind.LOSS)
+
+
+def _has_news(clause: Clause) -> bool:
+    return _is_a_report(clause) or clause.has(*_STATES) or (clause.has(Kind.UNIT) and not _is_unspaced(clause))
+
+
+def _is_unspaced(clause: Clause) -> bool:
+    return bool(re.search(f"[{UNSPACED}]", clause.text))
+
+
+def _takes_profit(clause: Clause) -> bool:
+    """As "take profit" and "TP1 now" do, unlike "take-profit 2" and "full TP"."""
+    is_full = any(token.shape.lower() == "full" for token in clause.tokens)
+    is_counted = is_full or clause.has(Kind.INDEX, Kind.NUMBER, Kind.ALL, Kind.HOLD, *ORDINALS)
+    return clause.has(Kind.MARKET) or not is_counted
+
+
+def _is_understood(clause: Clause, is_first: bool) -> bool:
+    """A result may have two unknown words in it, unless one could be a verb, as in "TP1 hit bank it"."""
+    is_shouted = clause.text[clause.tokens[0].start : clause.tokens[-1].end].isupper()
+    may_have_a_coin = _has_news(clause) or (is_first and not is_shouted)
+    unknown = clause.unknown + [token for token in clause.coins if token.kind is Kind.WORD and not may_have_a_coin]
+    unknown = [token for token in unknown if not is_harmless(token.shape)]
+    has_verb = any(one in unknown and other.kind in _OBJECTS for one, other in pairwise(clause.tokens))
+    return not unknown or (clause.has(Kind.RESULT) and len(unknown) <= 2 and not (has_verb or _is_unspaced(clause)))
+
+
+# A signal
 
 
 def tells_a_result(lines: list[Line], targets: set[Token], first_price: int) -> bool:
@@ -28,7 +140,7 @@ def tells_a_result(lines: list[Line], targets: set[Token], first_price: int) -> 
 def _boasts(clause: list[Kind]) -> bool:
     """It takes two signs, as in "our long is on fire" or "still holding BTC long", unlike "BTC is on fire"."""
     is_result = Kind.RESULT in clause and {Kind.WORD, Kind.CONDITION, Kind.NOT}.isdisjoint(clause)
-    is_held = clause[0] is Kind.HOLD and len(clause) < 5
+    is_held = clause[0] in (Kind.HOLD, Kind.STILL) and len(clause) < 5
     return clause.count(Kind.PAST) + (is_result or is_held) + (Kind.LONG in clause or Kind.SHORT in clause) > 1
 
 

@@ -3,10 +3,10 @@
 import re
 from itertools import takewhile
 
-from signal_veto.posts.kinds import LEVELS, SIDES, UNKNOWN, Kind, Line, kinds_of
+from signal_veto.posts.kinds import FILLERS, LEVELS, SIDES, UNKNOWN, Kind, Line, kinds_of
 
 SIGNS = re.compile(r"\d\ufe0f?\u20e3|[①-⓿❶-➓¹²³⁴-⁹]")
-_NOUNS = {Kind.TARGET, Kind.ENTRY, Kind.PLACE, Kind.FILLER, *UNKNOWN}
+_NOUNS = {Kind.TARGET, Kind.ENTRY, Kind.PLACE, *FILLERS, *UNKNOWN}
 
 
 def mark_list_numbers(line: Line) -> None:

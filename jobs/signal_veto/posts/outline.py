@@ -4,13 +4,25 @@ from functools import cached_property, lru_cache
 
 from signal_veto.posts.coins import coins_in
 from signal_veto.posts.doubts import Doubt, doubts_about
-from signal_veto.posts.kinds import LEVELS, PROSE_WORDS, SIDES, Kind, Line, Token, kinds_of, other_words, unbracketed
+from signal_veto.posts.kinds import (
+    CLOSES,
+    HEDGES,
+    LEVELS,
+    PROSE_WORDS,
+    SIDES,
+    Kind,
+    Line,
+    Token,
+    kinds_of,
+    other_words,
+    unbracketed,
+)
 from signal_veto.posts.layout import Layout
 from signal_veto.posts.notices import tells_a_result
 
-_QUALIFIERS = {Kind.NUMBER, Kind.CONDITION, Kind.MAYBE, Kind.WORD, Kind.NOT}  # "cancel below 0.4", "skip if late"
-_TALK = {Kind.RESULT, Kind.GAIN, Kind.CLOSE, Kind.CLOSED, Kind.CANCEL, Kind.HOLD, Kind.UPDATE, Kind.QUESTION}
-_TALK |= {Kind.CONDITION, Kind.MAYBE, Kind.BREAKEVEN, Kind.NOT}
+_QUALIFIERS = {Kind.NUMBER, Kind.CONDITION, *HEDGES, Kind.WORD, Kind.NOT}  # "cancel below 0.4", "skip if late"
+_TALK = {Kind.RESULT, Kind.GAIN, *CLOSES, Kind.CANCEL, Kind.HOLD, Kind.UPDATE, Kind.QUESTION}
+_TALK |= {Kind.STILL, Kind.PROTECT, Kind.CONDITION, *HEDGES, Kind.BREAKEVEN, Kind.NOT}
 _ESSAY_WORDS = 20
 
 
@@ -75,6 +87,20 @@ class Outline(Layout):
         return bool(opening) and is_terse and kinds.isdisjoint(_TALK if is_labelled else {*_TALK, Kind.PERCENT})
 
     @cached_property
+    def is_addition(self) -> bool:
+        """It says so above its targets and its stop, where a new signal would not yet speak of adding."""
+        end = min([level[0].numbers[0].start for level in (self.targets, self.stop) if level], default=len(self.shape))
+        for line in self.lines:
+            kinds = [token.kind for token in unbracketed(line) if token.start < end]
+            if Kind.ADDITION in kinds and {Kind.CONDITION, Kind.NOT, *HEDGES}.isdisjoint(kinds):
+                is_a_second_entry = (
+                    Kind.NUMBER in kinds[kinds.index(Kind.ADDITION) :] and line[0].start > self.first_price
+                )
+                if not is_a_second_entry:
+                    return True
+        return False
+
+    @cached_property
     def is_update(self) -> bool:
         return bool(self.lines) and Kind.UPDATE in kinds_of(self.lines[0]) and not self.ticked
 
@@ -96,7 +122,7 @@ def _gives_an_order(line: Line) -> bool:
     kinds = kinds_of(line)
     reach = None if line[0].kind is Kind.MOVE and line[0].shape.upper() != "MOVE" else 3
     moves = Kind.MOVE in kinds and {*LEVELS, Kind.PLACE} & {*kinds[kinds.index(Kind.MOVE) :][:reach]}
-    return Kind.MAYBE not in kinds and bool(moves or Kind.CANCEL in kinds or Kind.CLOSE in kinds)
+    return HEDGES.isdisjoint(kinds) and bool(moves or {Kind.CANCEL, Kind.CLOSE, Kind.CLOSING} & {*kinds})
 
 
 _recent = lru_cache(maxsize=512)(Outline)

@@ -6,14 +6,15 @@ from signal_veto.domain.prices import price_readings
 from signal_veto.domain.signal import MAX_NOTE_LENGTH, BadSignal
 from signal_veto.domain.text import clip
 from signal_veto.posts.coins import symbols_of
-from signal_veto.posts.doubts import Doubt, stray_price, unknown_labels
+from signal_veto.posts.doubts import stray_price, unknown_labels
 from signal_veto.posts.fields import Field
 from signal_veto.posts.instructions import instruction_in
 from signal_veto.posts.kinds import Kind
-from signal_veto.posts.levels import Prices, is_near, read_levels, written_out
+from signal_veto.posts.levels import Prices, are_one_level, is_near, read_levels, written_out
 from signal_veto.posts.leverage import leverage_figures, top_leverage
+from signal_veto.posts.notices import asks_for_nothing
 from signal_veto.posts.outline import Outline, outline_of
-from signal_veto.posts.readings import Call, Instruction, Reading, Refusal
+from signal_veto.posts.readings import Call, Instruction, Reading, Refusal, columns_of
 from signal_veto.posts.tokens import TICKS, cleaned, lines_of, shape_of
 
 _IN_THOUSANDS = re.compile("[kKк]")
@@ -33,9 +34,67 @@ def read(text: str, is_reply: bool = False) -> Reading:
             try:
                 return _call(post, symbols, text)
             except BadSignal as cause:
-                return Refusal(str(cause))
+                return Refusal(str(cause), _certain_fields(post, text))
     reading = _nearly_a_call(post, text, is_reply) or instruction_in(post.lines, text, is_reply)
     return reading or (None if is_reply else _ticked_without_a_stop(post, text))
+
+
+def is_notice(text: str) -> bool:
+    """Whether a reply that gives no order needs no attention: a result, a status or a cheer."""
+    if len(text) > MAX_NOTE_LENGTH:
+        return False
+    text = cleaned(text)
+    return asks_for_nothing(lines_of(shape_of(text)), text)
+
+
+def order_in_edit(before: str, after: str) -> Instruction | None:
+    """The order that an edit wrote into a signal's post. None if it only changed levels, or ticked targets."""
+    old, new = read(before), read(after)
+    if not isinstance(old, Call) or len(after) > MAX_NOTE_LENGTH:
+        return None
+    before, after = cleaned(before), cleaned(after)
+    order = _order_written(before, after)
+    if order and order.symbols and not any(old.symbol.endswith(symbol) for symbol in order.symbols):
+        return None if isinstance(new, Call) and new.symbol != old.symbol else Instruction("cancel", is_doubtful=True)
+    if order and order.is_doubtful and isinstance(new, Call) and columns_of(new) != columns_of(old):
+        order = None  # "close at 120" is one more target
+    return order or _stop_at_the_entry(old, before, after)
+
+
+def _order_written(before: str, after: str) -> Instruction | None:
+    """In what was added at the end, or else in the lines that changed. Advice that was there before is none."""
+    old, new = before.splitlines(), after.splitlines()
+    in_both = set(old) & set(new)
+    gone, written = ("\n".join(line for line in lines if line not in in_both) for lines in (old, new))
+    added = after.removeprefix(before) if after.startswith(before) else ""
+    is_a_result = _TICKS.search(added.partition("\n")[0])  # "TP1 105 ✅ closed"
+    order = (not is_a_result and _order_in(added)) or _order_in(written)
+    if not order or order == _order_in(gone):
+        return None
+    is_a_level = order.action == "move_stop" and order.stop in _stops_of(after)[-1:] and len(_stops_of(after)) == 1
+    return None if is_a_level and isinstance(read(after), Call | Refusal) else order
+
+
+def _order_in(text: str) -> Instruction | None:
+    return instruction_in(lines_of(shape_of(text)), text, is_reply=True)
+
+
+def _stops_of(text: str) -> Prices:
+    return _prices(outline_of(shape_of(text)).stop, text)
+
+
+def _stop_at_the_entry(old: Call, before: str, after: str) -> Instruction | None:
+    """A stop that has reached the entry leaves no signal to read. One that is short of it is just another level."""
+    was, now = outline_of(shape_of(before)), outline_of(shape_of(after))
+    stops = _stops_of(after)
+    is_same_trade = _prices(was.entry + was.targets, before) == _prices(now.entry + now.targets, after)
+    if not (is_same_trade and stops and old.stoploss and is_near(stops[-1], old.stoploss, 2)):
+        return None
+    side = 1 if old.direction == "long" else -1
+    stop, old_stop = (side * price_readings(price)[0] for price in (stops[-1], old.stoploss))
+    zone = [side * price_readings(price)[0] for price in (old.entry_from, old.entry_to) if price]
+    has_reached_it = (zone and stop >= min(zone)) or not isinstance(read(after), Call)
+    return Instruction("move_stop", stop=stops[-1]) if stop > old_stop and has_reached_it else None
 
 
 def leverage_of(text: str) -> float | None:
@@ -48,7 +107,7 @@ def _taken_back(post: Outline, symbols: list[str], text: str) -> Instruction | N
     order = instruction_in(post.afterthoughts, text, is_reply=True)
     if not order or len(symbols) != 1:
         return order
-    return order._replace(symbol=symbols[0]) if order.symbol in (None, symbols[0]) else None
+    return order._replace(symbols=(symbols[0],), is_for_all=False) if order.symbols in ((), (symbols[0],)) else None
 
 
 def _stands_alone(post: Outline, symbols: list[str], is_reply: bool) -> bool:
@@ -67,7 +126,9 @@ def _nearly_a_call(post: Outline, text: str, is_reply: bool) -> Refusal | None:
     is_listed = post.is_listed and (post.has_entry_label or not is_reply) and not post.afterthoughts
     if not (doubt or is_listed) or post.ticked or len(symbols_of(post.coins, text)) != 1:
         return None
-    return _refusal(doubt, text) if doubt else Refusal("it states neither a direction nor an entry")
+    return Refusal(
+        doubt.worded(text) if doubt else "it states neither a direction nor an entry", _certain_fields(post, text)
+    )
 
 
 def _ticked_without_a_stop(post: Outline, text: str) -> Call | None:
@@ -78,24 +139,46 @@ def _ticked_without_a_stop(post: Outline, text: str) -> Call | None:
     return call._replace(ticked=True) if isinstance(call, Call) and not call.ticked else None
 
 
-def _refusal(doubt: Doubt, text: str) -> Refusal:
-    return Refusal(doubt.cause.format(clip(text[doubt.token.span], 40)))
+def _certain_fields(post: Outline, text: str) -> dict[str, object]:
+    """What can be told of a post that is refused. A level counts if it has a plain label, and nothing doubtful."""
+    symbols = symbols_of(post.coins, text)
+    symbol = symbols[0] if len(symbols) == 1 else ""
+    entry, targets, stop = (_certain_prices(level, post, text) for level in (post.entry, post.targets, post.stop))
+    low, high = (min(entry, key=price_readings), max(entry, key=price_readings)) if entry else (None, None)
+    stoploss = stop[0] if len(set(stop)) == 1 else None
+    call = Call(symbol, post.direction or "", low, high, targets, stoploss, top_leverage(post.leverage, text))
+    return {name: value for name, value in columns_of(call).items() if value}
 
 
-def _call(post: Outline, symbols: list[str], text: str) -> Call | Refusal:
-    """Its prices raise BadSignal."""
+def _certain_prices(level: list[Field], post: Outline, text: str) -> Prices:
+    """No stray number may stand among them, and they must stand in order and near each other."""
+    if not level or any(each.struck or not each.plain for each in level):
+        return ()
+    start, end = level[0].numbers[0].start, text.find("\n", level[-1].numbers[-1].end) % (len(text) + 1)
+    if any(
+        start <= token.start < end for token in (*post.garbled, *post.shares, *(each.token for each in post.strays))
+    ):
+        return ()
+    prices = _prices(level, text)
+    return prices if are_one_level(prices) else ()
+
+
+def _call(post: Outline, symbols: list[str], text: str) -> Call:
+    """Raises BadSignal."""
     if len(symbols) != 1:
-        return Refusal(f"it names several coins: {clip(', '.join(symbols), 80)}" if symbols else "it names no coin")
+        raise BadSignal(f"it names several coins: {clip(', '.join(symbols), 80)}" if symbols else "it names no coin")
     if post.is_update:
-        return Refusal("it is headed as an update, so it may repeat an earlier signal")
+        raise BadSignal("it is headed as an update, so it may repeat an earlier signal")
     if post.doubt:
-        return _refusal(post.doubt, text)
+        raise BadSignal(post.doubt.worded(text))
     levels = read_levels(_prices(post.entry, text), _targets(post, text), _prices(post.stop, text), post.direction)
     if post.strays and (doubt := stray_price(post, levels, text)):
-        return _refusal(doubt, text)
+        raise BadSignal(doubt.worded(text))
     low, high = levels.entry or (None, None)
     leverage = top_leverage(post.leverage, text)
-    return Call(symbols[0], levels.direction, low, high, levels.targets, levels.stop, leverage, post.ticked)
+    return Call(
+        symbols[0], levels.direction, low, high, levels.targets, levels.stop, leverage, post.ticked, post.is_addition
+    )
 
 
 def _prices(fields: list[Field], text: str) -> Prices:

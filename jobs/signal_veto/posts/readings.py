@@ -1,8 +1,12 @@
 """What a post can turn out to be. None is anything else: a result, an advert or chat."""
 
+from collections.abc import Mapping
+from types import MappingProxyType
 from typing import NamedTuple
 
+from signal_veto.domain.fast_json import to_json
 from signal_veto.domain.follow_ups import FollowUpAction
+from signal_veto.domain.text import plain
 
 
 class Call(NamedTuple):
@@ -13,23 +17,45 @@ class Call(NamedTuple):
     entry_from: str | None
     entry_to: str | None
     targets: tuple[str, ...]  # empty, or the stop None, if the post gives none: a channel's default may fill it
-    stoploss: str | None
+    stoploss: str | None  # a price, or a distance such as "5%" if there is no entry price to take it from
     leverage: float | None
     ticked: bool = False  # it also tells what became of it, so it is a repost or was edited afterwards
+    is_addition: bool = False  # it adds to a running trade, so it is never a new signal
 
 
 class Instruction(NamedTuple):
     """What to do about an earlier signal."""
 
     action: FollowUpAction
-    symbol: str | None = None  # if the post names just one coin
+    symbols: tuple[str, ...] = ()  # the coins that it is to be done to, unlike those that are only mentioned
     stop: str | None = None  # as in FollowUp
+    direction: str | None = None  # if it names a side
+    is_for_all: bool = False  # it plainly means every trade
+    is_doubtful: bool = False  # the post asks for more than `action` does
+
+    @property
+    def symbol(self) -> str | None:
+        return self.symbols[0] if len(self.symbols) == 1 else None
 
 
 class Refusal(NamedTuple):
     """It looks like a signal, but cannot be read for certain."""
 
     cause: str
+    fields: Mapping[str, object] = MappingProxyType({})  # the inbox columns that could be read for certain
 
 
 Reading = Call | Instruction | Refusal | None
+
+
+def columns_of(call: Call) -> dict[str, object]:
+    """As an inbox row has them."""
+    return {
+        "symbol": call.symbol,
+        "direction": call.direction,
+        "targets": to_json(call.targets).decode() if call.targets else None,
+        "stoploss": call.stoploss,
+        "entry_from": call.entry_from,
+        "entry_to": call.entry_to,
+        "leverage": call.leverage and plain(call.leverage),
+    }

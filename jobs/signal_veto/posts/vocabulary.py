@@ -6,6 +6,7 @@ from functools import cache
 from importlib import import_module
 from itertools import product
 from pkgutil import iter_modules
+from types import ModuleType
 from typing import NamedTuple
 
 from signal_veto.posts import languages
@@ -33,17 +34,32 @@ def phrase_at(line: str, start: int) -> tuple[Meaning, int] | None:
     return (meanings[match.lastindex - 1], match.end()) if match and match.lastindex else None
 
 
+def is_harmless(word: str) -> bool:
+    """Whether a word that is no keyword is known to ask for nothing."""
+    words, stems = _harmless()
+    return word.lower() in words or word.lower().startswith(stems)
+
+
+@cache
+def _harmless() -> tuple[set[str], tuple[str, ...]]:
+    words = {word for language in _languages() for word in _spellings(getattr(language, "HARMLESS", ""))}
+    return words, tuple(word[:-1] for word in words if word[-1] == "*")
+
+
+def _languages() -> list[ModuleType]:
+    return [import_module(f"{languages.__name__}.{module.name}") for module in iter_modules(languages.__path__)]
+
+
 @cache
 def phrases() -> dict[str, Meaning]:
     found: dict[str, Meaning] = {}
-    for module in iter_modules(languages.__path__):
-        language = import_module(f"{languages.__name__}.{module.name}")
+    for language in _languages():
         lists = [(Meaning(kind), listed) for kind, listed in language.WORDS.items()]
         lists += [(Meaning(Kind.NAME, coin), listed) for coin, listed in getattr(language, "NAMES", {}).items()]
         for meaning, listed in lists:
             for phrase in _spellings(listed):
                 if found.setdefault(phrase, meaning) != meaning:
-                    raise ValueError(f"{module.name}.py: {phrase!r} is already listed as {found[phrase].kind.name}")
+                    raise ValueError(f"{language.__name__}: {phrase!r} is already listed as {found[phrase].kind.name}")
     return found
 
 

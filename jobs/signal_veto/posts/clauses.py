@@ -1,0 +1,82 @@
+"""A post as clauses, which is how orders and result notices are read."""
+
+import re
+from collections.abc import Iterator
+from itertools import islice
+
+from signal_veto.posts.coins import coins_named, is_in_another_script
+from signal_veto.posts.kinds import CLOSES, FILLERS, SIDES, Kind, Line, Token, split
+
+_MAX_SENTENCES = 60
+_MAX_TOKENS = 80  # of a sentence
+_MARKS = {Kind.COMMA, Kind.AND, Kind.PERIOD, Kind.COLON, Kind.DASH, Kind.TICK, Kind.BRACKET, Kind.END_BRACKET}
+_BESIDE_A_COIN = {*_MARKS, *FILLERS, *SIDES, Kind.MARKET, Kind.COIN}
+_ROUND_SHARE = re.compile(r"\d[05] ?%")
+
+
+class Clause:
+    """What lies between commas, or words such as "and". `text` is the whole post."""
+
+    def __init__(self, tokens: Line, coins: set[Token], text: str) -> None:
+        self.tokens, self.text = tokens, text
+        self.kinds = [Kind.NAME if token in coins else token.kind for token in tokens]  # SOON is a coin
+        self.coins = [token for token in tokens if token in coins]
+        self.unknown = [token for token in tokens if token.kind is Kind.WORD and token not in coins]
+
+    def has(self, *kinds: Kind) -> bool:
+        return any(kind in self.kinds for kind in kinds)
+
+    def find(self, *kinds: Kind) -> int:
+        """Where the first of them stands, or else the end."""
+        return next((index for index, kind in enumerate(self.kinds) if kind in kinds), len(self.kinds))
+
+    @property
+    def only_names_coins(self) -> bool:
+        return bool(self.coins) and all(token in self.coins or token.kind in _BESIDE_A_COIN for token in self.tokens)
+
+    @property
+    def opens_a_trade(self) -> bool:
+        """As "long ARB" may, after an order."""
+        return bool(self.coins) and self.find(*SIDES) < self.tokens.index(self.coins[0])
+
+    def is_signed(self, token: Token) -> bool:
+        """Whether a figure is a gain or a loss. The dash of "close -50%" or "SL-0.5" may be no minus."""
+        before = self.text[max(0, token.start - 2) : token.start]
+        if "+" in before + token.shape:
+            return True
+        if token.kind is Kind.NUMBER:
+            return before in ("-", " -", "\n-", "(-")
+        may_be_a_share = _ROUND_SHARE.fullmatch(self.text[token.span]) and self.has(*CLOSES)
+        return before.endswith("-") and not may_be_a_share
+
+
+Sentence = list[Clause]
+
+
+def sentences_of(lines: list[Line], text: str) -> list[Sentence]:
+    """Without what is struck out. The rest of a very long post is passed over."""
+    return list(islice(_sentences(lines, text), _MAX_SENTENCES))
+
+
+def _sentences(lines: list[Line], text: str) -> Iterator[Sentence]:
+    is_foreign = not text.isascii() and any(map(is_in_another_script, lines))
+    for line in lines:
+        unstruck = [token for part in split(line, Kind.STRIKE)[::2] for token in part if token.kind is not Kind.STRIKE]
+        for tokens in split(unstruck, Kind.PERIOD, Kind.QUESTION):
+            if len(tokens) <= _MAX_TOKENS:
+                coins = set(coins_named(tokens, is_foreign))
+                clauses = [Clause(part, coins, text) for part in split(tokens, Kind.COMMA, Kind.AND)]
+                yield _with_lists_joined(clauses, coins)
+
+
+def _with_lists_joined(clauses: Sentence, coins: set[Token]) -> Sentence:
+    """Both "close OP and ARB" and "OP, ARB: close" are one clause."""
+    joined = clauses[:1]
+    for clause in clauses[1:]:
+        last = joined[-1]
+        goes_on = last.coins and clause.only_names_coins and not clause.opens_a_trade
+        if goes_on or (last.only_names_coins and clause.tokens[0] in coins):
+            joined[-1] = Clause(last.tokens + clause.tokens, coins, clause.text)
+        else:
+            joined.append(clause)
+    return joined

@@ -1,0 +1,170 @@
+"""Whether a clause with a word for "close" orders one. It does, unless something qualifies it."""
+
+import re
+from enum import Enum, auto
+from itertools import dropwhile, takewhile
+
+from signal_veto.posts.clauses import Clause, Sentence
+from signal_veto.posts.kinds import CLOSES, HEDGES, ORDINALS, SIDES, Kind, Line, Token
+
+_TRADES = {Kind.TRADE, Kind.TRADES, Kind.REST, Kind.LONG, Kind.SHORT}
+_UPKEEP = (Kind.PART, Kind.MOVE, Kind.PROTECT, Kind.TIGHTEN)  # of a trade that goes on
+_PICKS = (Kind.OR, Kind.NOT, Kind.MORE, Kind.RATIO, Kind.INDEX, *ORDINALS)
+_OUTCOMES = {Kind.GAIN, Kind.LOSS}
+_NEXT_TRADE = (*SIDES, Kind.ENTRY, Kind.PLACE)  # "if it dips, we buy again"
+_BREAK = re.compile(r"[^\w\s'\"*`/%$#+]")  # a dash, a colon or an emoji
+
+
+class Close(Enum):
+    CERTAIN = auto()
+    DOUBTFUL = auto()
+    PARTIAL = auto()  # or planned for a target
+    REPORTED = auto()  # a level did it, or it is no trade that closed
+
+
+def close_in(clause: Clause, sentences: list[Sentence]) -> Close:
+    verb = clause.find(*CLOSES)
+    is_passive = clause.kinds[verb] is Kind.CLOSED and not _names_the_trade(clause, clause.tokens[verb + 1 :][:2])
+    others = [each for sentence in sentences for each in sentence]
+    if clause.has(Kind.PART, Kind.RANGE) or _has_a_share(clause, verb):
+        return Close.PARTIAL
+    if clause.kinds[verb] is Kind.CLOSED and (_has_another_subject(clause, verb) or _has_another_object(clause, verb)):
+        return Close.REPORTED
+    if is_passive and any(map(_reports_a_level, others)):
+        return Close.REPORTED
+    if Kind.TARGET in clause.kinds[verb:]:
+        return Close.PARTIAL if clause.kinds[verb] is Kind.CLOSE else Close.REPORTED
+    is_doubtful = (
+        _has_another_subject(clause, verb)
+        or _has_another_object(clause, verb)
+        or _is_hedged(clause)
+        or _is_for_later(clause, verb)
+        or _is_qualified_nearby(clause, sentences)
+        or any(_keeps_it_open(each, clause) for each in others)
+    )
+    return Close.DOUBTFUL if is_doubtful else Close.CERTAIN
+
+
+def _reports_a_level(clause: Clause) -> bool:
+    """Unlike "profit booked", which is done by hand."""
+    return clause.has(Kind.TARGET, Kind.STOP, Kind.BREAKEVEN) or (clause.has(Kind.RESULT) and not clause.has(Kind.GAIN))
+
+
+def _names_the_trade(clause: Clause, tokens: Line) -> bool:
+    return any(token.kind in _TRADES or token in clause.coins for token in tokens)
+
+
+def _has_another_subject(clause: Clause, verb: int) -> bool:
+    """As in "the gate is closing" and "too early to close", but not "weak chart - close"."""
+    before = [token for token in clause.tokens[:verb] if token in clause.unknown or token.kind is Kind.JARGON]
+    return bool(before) and not _BREAK.search(clause.text, before[-1].end, clause.tokens[verb].start)
+
+
+def _has_another_object(clause: Clause, verb: int) -> bool:
+    """As in "close the gap" and "exit strategy", but not "close the damn trade" or "close - weak chart"."""
+    after = [token for token in clause.tokens[verb + 1 :] if token.kind not in (Kind.FILLER, Kind.ALL)]
+    after = list(dropwhile(lambda token: token.kind is Kind.JARGON, after))
+    if not after or (after[0] not in clause.unknown and after[0].kind is not Kind.ASIDE):
+        return False
+    is_apart = _BREAK.search(clause.text, clause.tokens[verb].end, after[0].start)
+    return not (is_apart or _names_the_trade(clause, after[1:2]))
+
+
+def _is_hedged(clause: Clause) -> bool:
+    """It leaves a choice, or picks one of several entries."""
+    is_now = clause.has(Kind.MARKET, Kind.HERE)
+    picks_an_entry = any(
+        one is Kind.ENTRY and other in (Kind.NUMBER, Kind.MARKET, Kind.PLACE) and clause.kinds[index - 1] is not Kind.AT
+        for index, (one, other) in enumerate(zip(clause.kinds, clause.kinds[1:], strict=False))
+    )
+    return picks_an_entry or clause.has(Kind.MAYBE, Kind.WHOEVER, *_PICKS) or (clause.has(Kind.WILL) and not is_now)
+
+
+def _is_for_later(clause: Clause, verb: int) -> bool:
+    """A price, place or time, as in "close at 0.55" or "on a bounce". Beside "now" or "closed", it says where it is."""
+    is_now = clause.has(Kind.MARKET, Kind.HERE)
+    is_done = is_now or clause.kinds[verb] is not Kind.CLOSE
+    for index, token in enumerate(clause.tokens):
+        following = clause.tokens[index + 1 :]
+        is_result = clause.is_signed(token) or any(each.kind in _OUTCOMES for each in following[:2])
+        if (
+            token.kind is Kind.NUMBER
+            and token not in clause.coins
+            and not is_result
+            and (_is_count(token, following) or not is_done)
+        ):
+            return True
+        if token.kind is Kind.UNIT and not (is_result or is_now):  # "in 5 minutes"
+            return True
+        if token.kind is Kind.AT and index > verb and _is_a_place(clause, following, is_done):
+            return True
+    return clause.has(Kind.PLACE) and not is_now
+
+
+def _is_count(number: Token, following: Line) -> bool:
+    """As in "closing 2 positions" and "closed 1 lot"."""
+    return len(number.shape) < 3 and any(token.kind in (*_TRADES, Kind.ENTRY, Kind.WORD) for token in following[:1])
+
+
+def _is_a_place(clause: Clause, after_at: Line, is_done: bool) -> bool:
+    """Unlike "at a tiny loss", "at market" and "at entry"."""
+    phrase = list(takewhile(lambda token: token.kind not in (Kind.AT, Kind.WITH, Kind.BRACKET), after_at))
+    head = next((token for token in phrase if token.kind is not Kind.FILLER), None)
+    if head and head.kind is Kind.PERCENT:
+        return not is_done
+    is_vague = head in clause.unknown or (head is not None and head.kind in (Kind.ASIDE, Kind.JARGON))
+    return is_vague and not any(token.kind in (*_OUTCOMES, *_TRADES, Kind.MARKET) for token in phrase)
+
+
+def _has_a_share(clause: Clause, verb: int) -> bool:
+    """Unlike the results in "+13%, close", "13% profit close" and "close with 3% loss", or "the remaining 50%"."""
+    kinds = [Kind.PERIOD, *clause.kinds, Kind.PERIOD]
+    for index, token in enumerate(clause.tokens):
+        if token.kind is not Kind.PERCENT or clause.is_signed(token) or clause.text[token.span].startswith("100"):
+            continue
+        before, after = kinds[index], kinds[index + 2]
+        is_introduced = before in (Kind.WITH, Kind.FROM, Kind.AT) or index < verb
+        is_result = after is Kind.LOSS or (after is Kind.GAIN and is_introduced)
+        is_result |= not _OUTCOMES.isdisjoint(kinds[max(0, index - 1) : index + 1]) and not _is_round(clause, token)
+        if not (is_result or Kind.REST in clause.kinds[:index]):
+            return True
+    return False
+
+
+def _is_round(clause: Clause, percent: Token) -> bool:
+    return bool(re.fullmatch(r"\d[05] ?%", clause.text[percent.span]))
+
+
+def _is_qualified_nearby(clause: Clause, sentences: list[Sentence]) -> bool:
+    """By words that only make sense with it: "whoever is afraid," before it, or "50%" or "if you like" after."""
+    at = next(index for index, sentence in enumerate(sentences) if clause in sentence)
+    own = sentences[at]
+    above = sentences[at - 1] if at else []
+    before = above + own[: own.index(clause)]
+    after = own[own.index(clause) + 1 :] or (sentences[at + 1] if at + 1 < len(sentences) else [])
+    is_left_open = bool(above) and above[-1].kinds[-1] is not Kind.PERIOD and not any(e.has(*CLOSES) for e in above[1:])
+    if is_left_open and len(above) == 1 and above[0].has(Kind.CONDITION) and not above[0].has(Kind.RESULT):
+        return True
+    if any(each.has(Kind.WHOEVER) or each.kinds[-2:] == [Kind.NOT, Kind.COMMA] for each in before[-2:] + after[:1]):
+        return True
+    opening = next((kind for kind in after[0].kinds if kind is not Kind.BRACKET), None) if after else None
+    if opening is Kind.CONDITION and len(after) == 1 and not after[0].has(*_NEXT_TRADE):
+        return True
+    if opening is Kind.OR or (opening in HEDGES and len(after[0].tokens) < 3):
+        return True
+    bare = [each for each in before[-1:] + after[:2] if not each.unknown and not each.has(*_OUTCOMES, Kind.JARGON)]
+    return any(each.has(Kind.PART) or _has_a_share(each, 0) for each in bare if not each.has(*CLOSES)) or any(
+        each.has(*_UPKEEP) and not _is_about_another_coin(each, clause) for each in own
+    )
+
+
+def _keeps_it_open(other: Clause, close: Clause) -> bool:
+    """As "hold the rest" does, unlike "support did not hold" and "keep $ARB" after "close $OP"."""
+    is_held = other.has(Kind.HOLD) and Kind.NOT not in other.kinds[: other.find(Kind.HOLD)]
+    is_refused = other.has(*CLOSES) and Kind.NOT in other.kinds[: other.find(*CLOSES)]
+    return (is_held or is_refused) and not _is_about_another_coin(other, close)
+
+
+def _is_about_another_coin(other: Clause, close: Clause) -> bool:
+    ours, theirs = ({coin.shape.lstrip("#$").upper()[:3] for coin in each.coins} for each in (close, other))
+    return bool(ours and theirs) and ours.isdisjoint(theirs)

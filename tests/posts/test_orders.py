@@ -1,0 +1,169 @@
+"""Orders, notices and edits. The posts were written for these tests, and are model-labelled."""
+
+import pytest
+
+from signal_veto.posts.reader import is_notice, order_in_edit, read
+from signal_veto.posts.readings import Instruction
+
+
+def shown(order):
+    if not isinstance(order, Instruction):
+        return order
+    coins = [symbol.removesuffix("USDT") for symbol in order.symbols]
+    words = [order.action, *coins, order.stop, order.direction, "all" * order.is_for_all, "?" * order.is_doubtful]
+    return " ".join(filter(None, words))
+
+
+def cases(table):
+    return [(text, expected) for expected, texts in table.items() for text in texts]
+
+
+CLOSES = [
+    "Close the whole position now at market", "Please close the trade now +180 ✅", "Closing here at 0.5512", "Close now at 0.55 (+12%)",
+    "Closed at 0.55 for a small win", "[trader#2] Close this position", "Analyst: #Mike\nclose it", "Close the remaining 50%",
+    "Close with 12% profit", "Exit the trade, structure is broken", "Close this one because the volume died", "Time to close this trade",
+    "Weak chart - close now", "Close due to high volatility", "Close now before it dumps", "BTC is dumping, close the position",
+    "Close at a tiny loss", "Closed manually at breakeven", "TP1 hit earlier, closed the rest here", "I'll close it here", "Close now. Stay safe",
+    "Support didn't hold, closing", "CLOSE THE TRADE NOW GENTLEMEN", "Close it out at market price", "Trade closed early +0.4R",
+    "Close position\n#CryptoKings", "Close now with 50 pips profit", "Closed due to opposite direction signal", "We are closing this trade in profit",
+    "Close all", "Full close", "Exit at CMP", "Close the position to avoid further drawdown", "BTC may dump, close now", "Close now\nWill post a new one soon",
+    "Закрываю по текущим - 0.5962", "Закрываем сделку, рынок слабый", "закрыл её фулл", "закрываю остаток (10%) сделки по текущим", "0.85走了", "結構破了，先出來",
+]  # fmt: skip
+
+NO_CLOSES = [
+    "The gate is closing", "Registration closes soon", "VIP sale closing in 2 hours", "Closing thoughts on the week", "Exit liquidity, as always",
+    "Close the gap and we fly", "We are very close", "Close to target", "Getting close!", "Weekly close looks great", "Keep a close eye on it",
+    "Too early to close", "Tempted to close this one", "No need to close", "Whales are closing their longs", "How to close a trade",
+    "Conservative traders close here", "Scalpers: close now", "Close on a bounce", "Close at the next resistance", "Close around 0.6", "Close at 50% profit",
+    "Close now or move SL to entry", "Close now, or wait for TP2", "Close now (optional)", "Close now if you like", "Close half", "Close 30% profit",
+    "Close 1 position", "Closing 2 lots", "Close the second entry", "Close now, keep a runner", "Close and leave 10%", "Will close soon", "Get ready to close",
+    "Might close this", "Close when it retests", "Close below 0.4 and we are out", "Daily candle closed green", "Market closed", "Closed 50%", "Close some here",
+    "Should have closed earlier", "Glad we didn't close", "Who closed already?", "Trade closed at TP3", "Closed at breakeven", "Close your eyes and wait",
+    "Entries are closed", "Comments closed", "Exit: 0.62", "Exit plan: trail it", "Closing the week in profit", "Shorts are closing", "Close call",
+    "Close it\n(only if you are in profit)", "Cerrar la mitad", "Close enough", "Don't panic close", "Closing half, rest to TP2", "Close at the end of the day",
+    "多單穩健的，先走", "怕大盤下跌的直接出", "破位走反手", "Закрываем неделю в плюс", "Выходим на новый уровень", "Вышел отчёт по инфляции", "Кто хочет - закрывайте",
+]  # fmt: skip
+
+REPLIES = {
+    "close long": ["Close the long", "Close BUY now"],
+    "close short": ["Closing my short here", "空單先走了", "Закрываю шорт"],
+    "close OP": ["Close $OP, hold $ARB", "Close $OP ❌ -0.5R\nKeep $ARB", "BTC dumping - close OP", "close OP to cover ARB", "Close $OP, $ARB looks fine", "Close $OP and long $ARB"],
+    "close ?": ["Close all positions"],  # this one for certain, and perhaps the others
+    "cancel ?": ["everyone can close", "close at 0.55", "移動到3140-3170附近，止損3100附近，目標3220-3260"],
+    "cancel": ["Лимитки снял, пока наблюдаем", "Setup is no longer active", "Cancel the pending order, we missed it"],
+    "move_stop entry": [
+        "TP1 hit SL to entry", "Stops to breakeven", "Set BE", "SL ➡️ entry", "TP1 ✅ move your stop loss to the entry price to secure the trade",
+        "Stop loss moved to break even", "Make the trade risk free", "upd стоп в бу", "Тп 1 🥳 в бу перевел", "Стоп на точку входа, лимитку убираем",
+        "Bring SL to cost", "Nice pump! SL at entry now", "Move to BE",
+    ],
+    "move_stop entry ?": ["Close 50%. SL at entry", "Забрали первую цель, закрыл 60% позиции, стоп в б\\у", "Take some profit and move SL to BE"],
+    "move_stop 0.95": ["New SL: 0.95", "SL - 0.95", "Trail stop to 0.95 (+2%)", "Stop loss updated to 0.95", "SL should be 0.95", "Raise the stop to $0.95"],
+    "move_stop ?": ["Tighten your stops", "SL to 0.9. SL to 0.95"],
+    None: ["Sl -0.5", "SL +0.5", "стоп 2.6 убытка", "Stop loss must be respected", "Stop dreaming of a cheaper entry", "❌ 3 slots left", "Will move SL to BE soon", "Stopped 3 times"],
+}  # fmt: skip
+
+NO_REPLIES = {
+    "close": ["Close the trade now", "close", "Close the trade, BTC is dumping", "Close all position", "Close all meme positions"],
+    "cancel": ["Cancel"],
+    "move_stop entry": ["SL to BE"],
+    "close OP ARB": ["Close $OP and $ARB", "Close OP, ARB now", "OP and ARB\n\nFull close\n\nNice ones", "Close $OP\nClose $ARB", "Close these:\n#OP\n#ARB"],
+    "close OP": ["#OP looks weak, close the trade", "Close all $OP", "#OP close all positions", "CLOSE OP NOW FOLKS", "Keep $ARB, close $OP"],
+    "close OP long": ["Close #OP long", "#OP LONG\nClose now", "close op long"],
+    "close OP ?": ["Close $OP and move $ARB SL to entry", "Close $OP. Cancel $ARB"],
+    "close all": ["Close all positions", "Close everything now", "close all", "BTC is crashing, close all open trades", "Закрываю все позиции\nBTC +2R\nSOL -1R"],
+    "close long all": ["CLOSE ALL LONG POSITIONS", "Close all longs", "Все лонги закрываю по текущим"],
+    "cancel all": ["cancel all pending orders", "Отменяем все сигналы"],
+    "cancel ?": ["Close all except BTC"],
+    "move_stop entry all": ["Move SL to entry on all trades"],
+    "move_stop OP ARB entry": ["$OP and $ARB: SL to entry"],
+    "cancel OP ARB ?": ["#OP +20%\n#ARB -3%\nclose"],
+    None: ["The gate is closing", "Our summer offer has expired, thanks everybody who joined the club", "Never trade without a stop"],
+}  # fmt: skip
+
+
+@pytest.mark.parametrize("text", CLOSES)
+def test_a_close_is_one_whatever_stands_beside_it(text):
+    assert shown(read(text, is_reply=True)) == "close"
+
+
+@pytest.mark.parametrize("is_reply", [False, True])
+@pytest.mark.parametrize("text", NO_CLOSES)
+def test_no_false_close(text, is_reply):
+    assert getattr(read(text, is_reply), "action", None) != "close"
+
+
+@pytest.mark.parametrize(("text", "expected"), cases(REPLIES))
+def test_replies(text, expected):
+    assert shown(read(text, is_reply=True)) == expected
+
+
+@pytest.mark.parametrize(("text", "expected"), cases(NO_REPLIES))
+def test_orders_that_answer_nothing(text, expected):
+    assert shown(read(text)) == expected
+
+
+NOTICES = [
+    "TP1 hit ✅ +35%", "Stopped out", "Entry filled", "🚀🚀", "#DOT/USDT Take-Profit target 2 ✅\nProfit: 69.8% 📈\nPeriod: 11 Hours 49 Minutes",
+    "#APE/USDT All entry targets achieved\nAverage Entry Price: 4.493", "PEPE + 24.1% profit", "SL hit -1R", "All targets done", "Still holding",
+    "OP + 15% profit, continue to hold", "Closed at stoploss after reaching take profit", "Nice pump 🔥", "Target 1: 0.54 ✅", "Sl -0.5", "Entered entry zone ✅",
+    "2 тейк, поздравляю", "Стоп\n-1R", "закрылась в бу", "Взяли лимитку", "tp2 到了", "止損了😭",
+]  # fmt: skip
+
+NEED_ATTENTION = [
+    "", " ", "❌", "⚠️", "Close 50%", "TP1 hit, close half", "Take profit now", "TP1 hit, take profit", "Book profits", "Secure some gains", "close if we lose 90k", "DCA 30% volume",
+    "Add more here", "Decrease leverage 8x", "TP: 2.27 - 2.36", "New target 0.7", "Jetzt alles raus", "TP1 hit, sluit alles", "TP1 hit bank it", "Get rid of this",
+    "ABANDON", "SELL", "Sell now", "Buy again", "Move SL to entry after TP1", "Don't hold this", "Hold 20%", "Closed 50%", "+40% cash in", "平一半", "減倉", "Фиксируйте часть", "ปิดออเดอร์",
+    "Long again", "TP1 hit. BOUNCE OUTTA THERE", "Set TP4", "We are out", "Out", "Flat now", "Done with this one", "Reverse to short", "Take it", "Go short", "Stop the trade", "Cover", "0.1810", "SL hit, long OP again", "止損", "激進可現價輕倉進",
+    "Profit booked, trade over",
+]  # fmt: skip
+
+
+@pytest.mark.parametrize("text", NOTICES)
+def test_notices(text):
+    assert read(text, is_reply=True) is None
+    assert is_notice(text)
+
+
+@pytest.mark.parametrize("text", NEED_ATTENTION)
+def test_what_may_ask_for_action_is_no_notice(text):
+    assert isinstance(read(text, is_reply=True), Instruction) or not is_notice(text)
+
+
+SIGNAL = "#AAA long\nEntry: 100\nTP1: 105 - close 50% and move SL to BE\nTP2: 110\nSL: 97"
+EDITS = {
+    "close": [SIGNAL + "\n\nClose the trade now", SIGNAL + " Close the trade now", "CLOSED\n" + SIGNAL],
+    "cancel": [SIGNAL + "\nCancelled ❌"],
+    "cancel ?": [SIGNAL + "\nYou can close", SIGNAL + "\nClose #BBB"],
+    "move_stop 99": [SIGNAL + "\nUPDATE: move SL to 99", SIGNAL + "\nNew SL 99"],
+    "move_stop 101.5": [SIGNAL.replace("97", new) for new in ("~~97~~ 101.5", "101.5", "97 → 101.5")],
+    "move_stop 100": [SIGNAL.replace("97", "100")],
+    "move_stop entry": [SIGNAL.replace("97", new) for new in ("BE", "~~97~~ entry", "97 (moved to BE)")],
+    None: [
+        SIGNAL, SIGNAL + " 🔥", SIGNAL + "\nTP1 hit ✅", SIGNAL + "\nStop hit", SIGNAL + "\nClose if we lose 98", "",
+        *(SIGNAL.replace("97", new) for new in ("98", "95", "~~97~~ 98", "970", "9.7")),
+        *(SIGNAL.replace("105", new) for new in ("105 ✅", "106")), SIGNAL.replace("110", "110 ✅ closed"),
+        SIGNAL.replace("100", "103").replace("97", "101"),
+    ],
+}  # fmt: skip
+
+
+@pytest.mark.parametrize(("after", "expected"), cases(EDITS))
+def test_an_order_in_an_edit(after, expected):
+    assert shown(order_in_edit(SIGNAL, after)) == expected
+
+
+def test_a_stop_edited_under_its_label():
+    before = "#AAA short\nEntry: 100\nTargets:\n1) 95\nStop Targets:\n1) 104"
+    assert shown(order_in_edit(before, before.replace("104", "99"))) == "move_stop 99"
+
+
+@pytest.mark.parametrize(
+    ("text", "fields"),
+    [
+        ("#ADA long 5x\nEntry 0.5 - 0.48\nTP 0.6 - 065\nSL 0.4", {"symbol": "ADAUSDT", "direction": "long", "stoploss": "0.4", "entry_from": "0.48", "entry_to": "0.5", "leverage": "5"}),
+        ("Entry 0.5\nTP 0.6 0.7\nSL 0.4", {"targets": '["0.6","0.7"]', "stoploss": "0.4", "entry_from": "0.5", "entry_to": "0.5"}),
+        ("#ADA long\nEntry 0.5 (or 0.48)\nTP 0.6\nSL 0.4\nSL 0.3", {"symbol": "ADAUSDT", "direction": "long", "targets": '["0.6"]'}),
+    ],
+)  # fmt: skip
+def test_a_refusal_has_what_is_certain(text, fields):
+    assert read(text).fields == fields
