@@ -104,6 +104,19 @@ def test_a_multiplier_is_added_or_dropped_to_fit_the_price(job, exchange, clock,
     assert job.values("SELECT blocked FROM verdicts") == ["stop_hit"]
 
 
+def test_a_folder_is_searched_under_the_other_names_but_not_awaited_for_them(job):
+    for name, start in (("12", T - T % 1440 - 1440), ("13", T - T % 1440)):
+        rows = "".join(f"{minute * 60_000},100,101,99,100,1\n" for minute in range(start, start + 1440))
+        (job.home / f"1000BONKUSDT-1m-2026-01-{name}.csv").write_text(rows)
+    job.set(VETO_SOURCES="files")
+    job.insert(symbol="BONK")
+    job.insert(symbol="1000BONK", targets=41, stoploss=39)
+    job.insert(symbol="OTHER")
+    job.run("tick", status=1)
+    assert job.statuses() == ["follow", "error", "pending"]
+    assert job.row(3)["error"].count("files lacks") == 1
+
+
 @pytest.mark.slow
 def test_every_real_signal_fits_its_market_closely_and_no_coin_at_twice_or_half_the_price(data):
     with (data / "history/signals.csv").open() as file:

@@ -5,7 +5,7 @@ import time
 import zipfile
 import zlib
 from collections.abc import Sequence
-from functools import lru_cache
+from functools import cache, lru_cache
 from itertools import groupby
 from pathlib import Path
 
@@ -33,10 +33,12 @@ class Files:
 
     def load(self, spans: Sequence[Span]) -> list[Loaded]:
         answers = {}
+        has_files = cache(lambda symbol: any(self.folder.glob(f"{symbol}-1m-*")))
         # In order, so that each file is parsed once.
         for (symbol, days), group in groupby(sorted(set(spans)), lambda span: (span.symbol, span.days)):
             candles, hold = self._read_days(symbol, days)
-            answers.update({span: Loaded(candles.between(span.start, span.end), hold) for span in group})
+            listed = not hold or has_files(symbol)
+            answers.update({span: Loaded(candles.between(span.start, span.end), hold, listed) for span in group})
         return [answers[span] for span in spans]
 
     def _read_days(self, symbol: str, days: range) -> tuple[Candles, Hold | None]:

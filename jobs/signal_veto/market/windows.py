@@ -115,6 +115,7 @@ class _Search:
         self.result: Result | None = None
         self._holds: list[Hold] = []
         self._answers: list[str] = []
+        self._is_unlisted_somewhere = False
         self._candidates: list[_Candidate] = []
         self._clock_ahead = 0.0
         if span.end * 60 > time.time():
@@ -122,15 +123,19 @@ class _Search:
 
     def needs(self, spelling: int) -> bool:
         """Another spelling is tried only when the markets have said no to those before it."""
-        is_unknown = bool(self._answers) and all(each.distance > LOOSE_FIT for each in self._candidates)
+        has_heard_no = bool(self._answers) or self._is_unlisted_somewhere
+        is_unknown = has_heard_no and all(each.distance > LOOSE_FIT for each in self._candidates)
         return spelling == 0 or (spelling < len(self.symbols) and is_unknown)
 
     def consider(self, source: Source, symbol: str, answer: Loaded, now: float) -> Result | None:
         """The result, if this answer settles the search."""
         if answer.deferred:
             return Wait(None, 0)
+        self._is_unlisted_somewhere |= not answer.listed
         if answer.hold:
-            self._holds.append(answer.hold)
+            # A folder may yet be given files for the name that was written, but not for every name that is guessed.
+            if answer.listed or symbol == self.span.symbol:
+                self._holds.append(answer.hold)
             return None
         self._clock_ahead = answer.clock_ahead or self._clock_ahead
         if answer.listed and (unclosed := self._await_close(source, answer, now)):
