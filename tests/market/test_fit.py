@@ -108,7 +108,7 @@ def test_a_folder_is_searched_under_the_other_names_but_not_awaited_for_them(job
     for name, start in (("12", T - T % 1440 - 1440), ("13", T - T % 1440)):
         rows = "".join(f"{minute * 60_000},100,101,99,100,1\n" for minute in range(start, start + 1440))
         (job.home / f"1000BONKUSDT-1m-2026-01-{name}.csv").write_text(rows)
-    job.set(VETO_SOURCES="files")
+    job.set(VETO_SOURCES="files", VETO_CANDLES_DIR=job.home)
     job.insert(symbol="BONK")
     job.insert(symbol="1000BONK", targets=41, stoploss=39)
     job.insert(symbol="OTHER")
