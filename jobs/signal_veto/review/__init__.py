@@ -1,1 +1,1 @@
-"""The model review: the conversation, its validators and the Ollama call."""
+"""What the Ollama model does: it reviews verdicts, and reads posts that the reader in code refuses."""

@@ -1,31 +1,82 @@
-"""What the model is told. Only checked numbers go in, never a post's own text.
+"""One review: tell the model the facts, check its answer, and ask again with what was wrong.
 
-A small model copies what it read last, so the order is candles, rules, examples, and then this signal's facts.
+Only checked numbers go in, never a post's own text. A small model copies what it read last, so the order is candles,
+rules, examples, and then this signal's facts.
 """
 
 import json
-from dataclasses import replace
+import time
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
+from signal_veto.domain.audit import Audit, Opinion
 from signal_veto.domain.candles import QUARTERS, Candles
 from signal_veto.domain.judging import WHOLE_WINDOW
-from signal_veto.domain.rules import Check
+from signal_veto.domain.rules import Action, Check
 from signal_veto.domain.text import plain
 from signal_veto.domain.volume import Traces
 from signal_veto.review.facts import MINUTES_SHOWN, Facts
-
-Message = dict[str, str]
-
-CONTEXT_TOKENS = 8192
-"""Constant, since a change reloads the model. A token is at least a byte, and no conversation has more bytes."""
+from signal_veto.review.model import Message, Model
+from signal_veto.review.validators import ModelAnswer, answer_schema, check_reply
 
 _SYSTEM = (
     'You review a crypto signal. Its candles, oldest first, give range, change and volume (10 = average); "-" is a gap.'
 )
 _RULES = Path(__file__).with_name("prompt.txt").read_text(encoding="utf-8").strip()
 _MAX_FAULT_BYTES = 600
+
+# Later attempts are warmer, so that they do not repeat a mistake.
+_TEMPERATURES = (0.0, 0.2, 0.4)
+
+
+@dataclass
+class Review:
+    accepted: ModelAnswer | None = None
+    first_action: Action | None = None  # what the model said before it was told the action
+    attempts: list[dict[str, Any]] = field(default_factory=list)
+
+    def applied_to(self, audit: Audit, author: str) -> Audit:
+        changes: dict[str, Any]
+        if self.accepted:
+            rules_audit = Opinion(**audit.model_dump(include=set(Opinion.model_fields)))
+            changes = self.accepted.model_dump(exclude={"action"})
+            changes |= {"review": "accepted", "author": author, "rules_audit": rules_audit}
+        else:
+            changes = {"review": "rejected", "review_note": "; ".join(self.attempts[-1]["rejected_because"])}
+        return audit.without_note().model_copy(update=changes | {"model_action": self.first_action})
+
+
+def review(model: Model, messages: list[Message], facts: Facts, redact: Callable[[str], str]) -> Review:
+    result = Review()
+    added: list[Message] = []
+    for temperature in _TEMPERATURES:
+        started = time.monotonic()
+        response = model.chat(messages + added, answer_schema(), temperature)
+        reply = redact(response.message.content or "")
+        answer, faults = check_reply(reply, facts)
+        if not response.done or response.done_reason == "length":
+            answer, faults = None, ["the reply was cut off; be brief"]
+        if answer and not added:
+            result.first_action = answer.action
+        result.attempts.append({
+            "added_messages": added,
+            "reply": reply,
+            "thinking": redact(response.message.thinking or ""),
+            "rejected_because": faults,
+            "prompt_tokens": response.prompt_eval_count,
+            "reply_tokens": response.eval_count,
+            "prompt_seconds": round((response.prompt_eval_duration or 0) / 1e9, 3),
+            "seconds": round(time.monotonic() - started, 3),
+        })  # fmt: skip
+        if not faults:
+            result.accepted = answer
+            break
+        added = _correction(faults, facts)
+    return result
 
 
 def conversation(window: Candles, end: int, facts: Facts) -> list[Message]:
@@ -49,7 +100,7 @@ def conversation(window: Candles, end: int, facts: Facts) -> list[Message]:
     return [{"role": role, "content": content} for role, content in turns]
 
 
-def correction(faults: list[str], facts: Facts) -> list[Message]:
+def _correction(faults: list[str], facts: Facts) -> list[Message]:
     """The turn added for a retry. What comes before it is unchanged, so Ollama reuses its cache.
 
     The rejected reply is left out, since a small model would only say it again.

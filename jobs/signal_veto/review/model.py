@@ -1,23 +1,38 @@
-"""The Ollama calls. Whatever goes wrong with the server leaves as an Outage."""
+"""The Ollama calls, each with a deadline and a size limit. Whatever goes wrong with the server leaves as an Outage."""
 
+import asyncio
+import os
 import re
 import shlex
-import time
-from collections.abc import Callable
-from typing import Any, TypeVar
+from collections.abc import AsyncIterator, Awaitable, Callable
+from ipaddress import ip_address
+from typing import Any, TypeVar, cast
+from urllib.parse import urlsplit
 
 import httpx
 
 from signal_veto.domain.outage import Outage
 from signal_veto.domain.text import clip, plain, printable
-from signal_veto.review.client import Transport, ollama
-from signal_veto.review.conversation import CONTEXT_TOKENS, Message
 from signal_veto.settings import Settings
 
-T = TypeVar("T")
+# GNOME writes a SOCKS 5 proxy as socks://. httpx refuses that spelling, and ollama builds a client as it is imported.
+for _name in ("all_proxy", "ALL_PROXY"):
+    if os.environ.get(_name, "").startswith("socks://"):
+        os.environ[_name] = os.environ[_name].replace("socks", "socks5", 1)
 
-MAX_ANSWER_TOKENS = 2048  # thinking counts against this too
+import ollama  # noqa: E402
+
+T = TypeVar("T")
+Message = dict[str, str]
+
+CONTEXT_TOKENS = 8192
+"""Constant, since a change reloads the model. A token is at least a byte, and no conversation has more bytes."""
+
+_MAX_ANSWER_TOKENS = 2048  # thinking counts against this too
+_MAX_REPLY_BYTES = 2_000_000
+_CONNECT_SECONDS = 4
 _SHOW_SECONDS = 10
+_MEANWHILE_SECONDS = 0.25
 
 # Before the first, gpt-oss gives no answer under a schema. Before the second, other models refuse think="low".
 _OLDEST_FOR_GPT_OSS = (0, 12, 4)
@@ -25,18 +40,23 @@ _OLDEST_FOR_THINKING = (0, 17, 7)
 
 
 class Model:
-    def __init__(self, settings: Settings) -> None:
-        """Raises Outage unless the server is there and new enough, with the model, and the prompt fits its context."""
-        self._settings = settings
+    def __init__(self, settings: Settings, meanwhile: Callable[[], None] = lambda: None) -> None:
+        """Raises Outage unless the server is there and new enough, with the model, and the prompt fits its context.
+
+        `meanwhile` is called again and again while a reply is awaited. If it raises, the call is given up.
+        """
+        self._settings, self._meanwhile = settings, meanwhile
         self._server = f"Ollama at {settings.ollama_host}"
-        self._transport = Transport()
+        self._last_url = httpx.URL()
         key = settings.ollama_api_key
-        self._client = ollama.Client(
-            settings.ollama_host,
-            headers={"authorization": f"Bearer {key}"} if key else None,
-            transport=self._transport,
-        )
-        shown = self._ask(lambda: self._client.show(settings.model))
+        self._options: dict[str, Any] = {
+            "headers": {"accept-encoding": "identity"} | ({"authorization": f"Bearer {key}"} if key else {}),
+            "timeout": httpx.Timeout(None, connect=_CONNECT_SECONDS),
+            "follow_redirects": False,
+            "trust_env": not _is_this_machine(settings.ollama_host),  # httpx would send even these through a proxy
+            "event_hooks": {"response": [self._on_response]},
+        }
+        shown = self._ask(lambda client: client.show(settings.model))
         info = shown.modelinfo or {}
         lengths = [size for name, size in info.items() if name.endswith(".context_length") and isinstance(size, int)]
         if lengths and max(lengths) < CONTEXT_TOKENS:
@@ -52,11 +72,11 @@ class Model:
 
     def check_loads(self) -> None:
         """Raises Outage if the server cannot load the model as a review would, as when it lacks the memory."""
-        self._run(lambda: self._client.chat(self._settings.model, [], options={"num_ctx": CONTEXT_TOKENS}))
+        self._run(lambda client: client.chat(self._settings.model, [], options={"num_ctx": CONTEXT_TOKENS}))
 
-    def chat(self, messages: list[Message], schema: dict[str, Any], temperature: float) -> ollama.ChatResponse:
+    def chat(self, messages: list[Message], schema: dict[str, Any], temperature: float = 0) -> ollama.ChatResponse:
         return self._run(
-            lambda: self._client.chat(
+            lambda client: client.chat(
                 self._settings.model,
                 messages,
                 format=schema,
@@ -64,7 +84,7 @@ class Model:
                 think="low" if self._can_think else None,
                 options={
                     "num_ctx": CONTEXT_TOKENS,
-                    "num_predict": MAX_ANSWER_TOKENS,
+                    "num_predict": _MAX_ANSWER_TOKENS,
                     "temperature": temperature,
                     "repeat_penalty": 1,  # none, since the answer must repeat the numbers that it was given
                     "seed": 1,
@@ -72,10 +92,11 @@ class Model:
             )
         )
 
+    def reply(self, messages: list[Message], schema: dict[str, Any]) -> str:
+        return self.chat(messages, schema).message.content or ""
+
     def _check_version(self, oldest: tuple[int, int, int]) -> None:
-        request = httpx.Request("GET", self._transport.last_url.join("version"))  # the client has no such call
-        reply = self._ask(lambda: self._transport.handle_request(request))
-        found = re.search(r'"version": ?"((\d{1,4})\.(\d{1,4})\.(\d{1,4}))', reply.text)
+        found = re.search(r'"version": ?"((\d{1,4})\.(\d{1,4})\.(\d{1,4}))', self._ask(lambda _: self._version()))
         # A build from source is 0.0.0, and a gateway may not say.
         if found and (0, 0, 0) < tuple(map(int, found.groups()[1:])) < oldest:
             raise Outage(
@@ -84,30 +105,50 @@ class Model:
                 fix="curl -fsSL https://ollama.com/install.sh | sh",
             )
 
-    def _ask(self, request: Callable[[], T]) -> T:
+    async def _version(self) -> str:
+        """Ollama's client has no such call."""
+        async with httpx.AsyncClient(**self._options) as client:
+            return (await client.get(self._last_url.join("version"))).text
+
+    async def _on_response(self, response: httpx.Response) -> None:
+        self._last_url = response.url
+        response.stream = _LimitedStream(cast(httpx.AsyncByteStream, response.stream))
+
+    def _ask(self, request: Callable[[ollama.AsyncClient], Awaitable[T]]) -> T:
         return self._call(request, min(_SHOW_SECONDS, self._settings.model_timeout), "check that it is not stuck")
 
-    def _run(self, request: Callable[[], T]) -> T:
+    def _run(self, request: Callable[[ollama.AsyncClient], Awaitable[T]]) -> T:
         if_slow = "raise VETO_MODEL_TIMEOUT or choose a smaller VETO_MODEL"
         return self._call(request, self._settings.model_timeout, if_slow)
 
-    def _call(self, request: Callable[[], T], seconds: float, if_slow: str) -> T:
-        self._transport.seconds = seconds
-        started = time.monotonic()
+    def _call(self, request: Callable[[ollama.AsyncClient], Awaitable[T]], seconds: float, if_slow: str) -> T:
         fix = "ollama ps"
         try:
-            return request()
-        except Outage as outage:
-            if time.monotonic() - started >= seconds:
-                problem = f"gave no answer in {plain(seconds)} s; {if_slow}"
-            else:
-                fix = "ollama serve"
-                problem = f"{outage}; start it with `{fix}`, check OLLAMA_HOST, or set VETO_MODEL=none"
+            return asyncio.run(self._await(request, seconds))
+        except TimeoutError:
+            problem = f"gave no answer in {plain(seconds)} s; {if_slow}"
+        except _TooLong:
+            problem = f"sent a reply of over {_MAX_REPLY_BYTES:,} bytes; check OLLAMA_HOST"
+        except (ConnectionError, httpx.HTTPError):
+            fix = "ollama serve"
+            problem = f"cannot be reached; start it with `{fix}`, check OLLAMA_HOST, or set VETO_MODEL=none"
         except ollama.ResponseError as error:
             problem, fix = self._refusal(error)
         except (ValueError, TypeError, AttributeError, RecursionError):
             problem = "sent a reply that is not Ollama's; check OLLAMA_HOST"
         raise Outage(f"{self._server} {problem}", fix=fix)
+
+    async def _await(self, request: Callable[[ollama.AsyncClient], Awaitable[T]], seconds: float) -> T:
+        """httpx's own timeout is per read. Leaving closes the connection, which also stops the model."""
+        async with ollama.AsyncClient(self._settings.ollama_host, **self._options) as client, asyncio.timeout(seconds):
+            reply = asyncio.ensure_future(request(client))
+            try:
+                while not reply.done():
+                    self._meanwhile()
+                    await asyncio.wait([reply], timeout=_MEANWHILE_SECONDS)
+                return reply.result()
+            finally:
+                reply.cancel()
 
     def _refusal(self, error: ollama.ResponseError) -> tuple[str, str]:
         """The problem, and the command that fixes it."""
@@ -126,3 +167,38 @@ class Model:
         if error.status_code == 500:
             return f"cannot run {model} ({said}); see Ollama's log, or pull the model again", pull
         return f"answered HTTP {error.status_code}: {said}", "ollama ps"
+
+
+class _TooLong(Exception):
+    pass
+
+
+class _LimitedStream(httpx.AsyncByteStream):
+    def __init__(self, stream: httpx.AsyncByteStream) -> None:
+        self._stream = stream
+
+    async def __aiter__(self) -> AsyncIterator[bytes]:
+        size = 0
+        async for chunk in self._stream:
+            size += len(chunk)
+            if size > _MAX_REPLY_BYTES:
+                raise _TooLong
+            yield chunk
+
+    async def aclose(self) -> None:
+        await self._stream.aclose()
+
+
+def _is_this_machine(ollama_host: str) -> bool:
+    name = urlsplit(ollama_host if "://" in ollama_host else f"//{ollama_host}").hostname or "localhost"
+    try:
+        address = ip_address(name)
+    except ValueError:
+        return name == "localhost"
+    return address.is_loopback or address.is_unspecified  # people who serve on 0.0.0.0 have that in OLLAMA_HOST
+
+
+def without_fence(reply: str) -> str:
+    """Ollama's cloud ignores the schema, and its models may put their JSON in a code fence."""
+    fenced = re.fullmatch(r"```(?:json)?(.*)```", reply.strip(), re.DOTALL | re.IGNORECASE)
+    return (fenced[1] if fenced else reply).strip()
