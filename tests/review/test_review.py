@@ -10,8 +10,7 @@ import subprocess
 import pytest
 
 from signal_veto.domain.outage import Outage
-from signal_veto.review.conversation import CONTEXT_TOKENS
-from signal_veto.review.model import Model
+from signal_veto.review.model import CONTEXT_TOKENS, Model
 from signal_veto.settings import Settings
 from support.exchange import from_files, steady, without
 from support.job import LONG, SHORT, T, wait_for
@@ -40,7 +39,8 @@ def test_an_accepted_answer_replaces_the_audit_fields_and_nothing_else(job, olla
     job.run("tick")
     by_rules = job.audit(2)
     assert audit["rules_audit"] == {name: by_rules[name] for name in right_answer(chat) if name != "action"}
-    assert (audit["model_action"], "rules_audit" in by_rules) == ("follow", False)
+    assert audit["model_action"] == "follow"
+    assert "rules_audit" not in by_rules
 
 
 def test_the_conversation(job, ollama, exchange):
@@ -86,14 +86,14 @@ MISBEHAVIOURS = {
 
 
 @pytest.mark.parametrize("fault", MISBEHAVIOURS)
-@pytest.mark.slow
 def test_a_bad_answer_is_corrected_twice_and_never_becomes_the_audit(job, ollama, fault):
     ollama.chat = MISBEHAVIOURS[fault]
     job.insert()
     job.run("tick")
     audit, (dump,) = job.audit(), job.dumps()
     assert (audit["action"], audit["author"], audit["review"]) == ("follow", "rules", "rejected")
-    assert (MARK in json.dumps(audit), "rules_audit" in audit) == (False, False)
+    assert MARK not in json.dumps(audit)
+    assert "rules_audit" not in audit
     first, *retries = (chat.body["messages"] for chat in ollama.chats)
     assert len(retries) == 2
     for retry in retries:
@@ -141,7 +141,7 @@ def test_the_verdict_is_out_and_the_next_tick_works_while_the_model_is_silent(jo
 
 @pytest.mark.parametrize(
     ("trouble", "cause"),
-    [({"chat": lambda _: Response(drip())}, "no answer in 2 s"),
+    [({"chat": lambda _: Response(drip())}, "no answer in 1 s"),
      ({"chat": lambda _: Response(flood())}, "over 2,000,000 bytes"),
      ({"chat": lambda _: Response(b"<html>")}, "not Ollama's"),
      ({"chat": lambda _: Response({"a": 1})}, "not Ollama's"),
@@ -150,22 +150,21 @@ def test_the_verdict_is_out_and_the_next_tick_works_while_the_model_is_silent(jo
      ({"context": 4096}, "context of 4096"), ({"fits": False}, "a smaller model"),
      ({"version": "0.12.3"}, "0.12.4 or later")],
 )  # fmt: skip
-@pytest.mark.slow
-def test_reviews_wait_out_any_trouble_with_ollama(job, ollama, trouble, cause):
+def test_reviews_wait_out_any_trouble_with_ollama(job, ollama, clock, trouble, cause):
     healthy = {name: getattr(ollama, name) for name in trouble}
     vars(ollama).update(trouble)
-    job.set(VETO_MODEL_TIMEOUT=2)
+    job.set(VETO_MODEL_TIMEOUT=1 if "no answer" in cause else 60)
     job.insert()
     job.insert()
     assert cause in job.run("tick", status=1).stderr
-    job.pass_time(86400)
+    clock.advance(86400)
     assert job.run("tick", status=1).stderr == ""
     job.insert()
     job.run("tick")
     assert all(cause in job.audit(row)["review_note"] for row in (1, 2, 3))
     assert job.values("SELECT review FROM verdicts") == ["waiting"] * 3
     vars(ollama).update(healthy)
-    job.pass_time(120)
+    clock.advance(120)
     job.run("tick")
     assert job.values("SELECT review FROM verdicts") == ["accepted"] * 3
     assert "review_note" not in job.audit()
@@ -210,15 +209,15 @@ def test_the_timeout_closes_the_connection_which_stops_the_model():
     ("variable", "scheme"), [("HTTP_PROXY", "http"), ("ALL_PROXY", "socks5"), ("all_proxy", "socks")]
 )
 @pytest.mark.slow
-def test_a_local_ollama_is_called_directly_whatever_the_proxy(job, ollama, variable, scheme):
+def test_a_local_ollama_is_called_directly_whatever_the_proxy(job, ollama, clock, variable, scheme):
     ollama.pulled = False
     job.insert()
     job.run("tick", status=1)  # the candles are now cached
     ollama.pulled = True
-    job.pass_time(120)
+    clock.advance(120)
     with Ollama() as proxy:
         job.env[variable] = proxy.url.replace("http", scheme)
-        job.run("tick")
+        job.spawn("tick")  # importing ollama reads the proxy too
     assert (job.audit()["review"], proxy.requests) == ("accepted", [])
 
 
@@ -239,7 +238,7 @@ def test_turning_reviews_off_releases_those_that_wait(job):
     assert job.values("SELECT review FROM verdicts") == ["off"] == [job.audit()["review"]]
 
 
-def test_a_review_waits_for_its_candles(job, ollama, exchange):
+def test_a_review_waits_for_its_candles(job, ollama, exchange, clock):
     ollama.pulled = False
     job.insert()
     job.run("tick", status=1)
@@ -249,7 +248,7 @@ def test_a_review_waits_for_its_candles(job, ollama, exchange):
     job.run("tick", status=1)
     assert "binance is down" in job.audit()["review_note"]
     exchange.faults.clear()
-    job.pass_time(120)
+    clock.advance(120)
     job.run("tick")
     assert job.audit()["review"] == "accepted"
 

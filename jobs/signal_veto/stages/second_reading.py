@@ -8,7 +8,7 @@ from signal_veto.stages.review import ModelStage
 from signal_veto.store import events, second_readings
 from signal_veto.store.channels import Channels
 from signal_veto.store.database import Database, transaction
-from signal_veto.store.second_readings import NO_MODEL, AwaitingPost
+from signal_veto.store.second_readings import WITHOUT_A_MODEL, AwaitingPost
 
 if TYPE_CHECKING:
     from signal_veto.review.model import Message
@@ -43,7 +43,7 @@ class SecondReading(ModelStage):
         if known := second_readings.answer_for(db, post.text):
             return known
         if not settings.reviews_on:
-            return {"model": NO_MODEL, "refusal": "no model can read it, since VETO_MODEL is none"}
+            return WITHOUT_A_MODEL
         from signal_veto.review.second_reader import stored_reading
 
         def ask(messages: list["Message"], schema: dict[str, Any]) -> str:

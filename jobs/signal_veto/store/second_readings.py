@@ -1,11 +1,12 @@
-"""The queue of posts that await the model, and what it made of them."""
+"""The queue of posts that await the model, and what was made of posts."""
 
 import json
+from sqlite3 import Row
 from typing import Any, NamedTuple
 
 from signal_veto.store.database import Database
 
-NO_MODEL = "none"
+WITHOUT_A_MODEL = {"model": "none", "refusal": "no model can read it, since VETO_MODEL is none"}
 
 _AWAITS = "cause = 'awaits_model'"
 _SELECT = "SELECT id, channel, message_id, CAST(coalesce(text, '') AS TEXT), error FROM posts"
@@ -54,7 +55,7 @@ def mark_told(db: Database, post: AwaitingPost, now: float) -> None:
 def answer_for(db: Database, text: str) -> dict[str, Any] | None:
     """What a model has made of this text, in any post."""
     rows = db.execute("SELECT model_reading FROM posts WHERE model_reading IS NOT NULL AND text = ?", [text])
-    return next((answer for row in rows if (answer := json.loads(row[0]))["model"] != NO_MODEL), None)
+    return next((answer for row in rows if (answer := json.loads(row[0])) != WITHOUT_A_MODEL), None)
 
 
 def hand_back(db: Database, post: AwaitingPost, answer: dict[str, Any] | None) -> None:
@@ -63,3 +64,16 @@ def hand_back(db: Database, post: AwaitingPost, answer: dict[str, Any] | None) -
         "UPDATE posts SET model_reading = ?, reading = NULL, cause = NULL WHERE id = ?",
         [answer and json.dumps(answer), post.id],
     )
+
+
+def latest_posts(db: Database, channel: str | None, only_with_a_cause: bool, limit: int) -> list[Row]:
+    """The last to arrive, in that order."""
+    rows = db.execute(
+        """SELECT posts.id, channel, message_id, reply_to, coalesce(posted_at, posts.received_at) AS posted_at, deleted,
+                  reading, cause, error, signals.id AS row, CAST(coalesce(text, '') AS TEXT) AS text, model_reading
+           FROM posts LEFT JOIN signals USING (signal_id)
+           WHERE (:channel IS NULL OR channel = :channel) AND (NOT :with_cause OR cause IS NOT NULL)
+           ORDER BY posts.id DESC LIMIT :limit""",
+        {"channel": channel, "with_cause": only_with_a_cause, "limit": limit},
+    )
+    return rows.fetchall()[::-1]

@@ -1,0 +1,167 @@
+"""`read`: how a post would be read. `posts`: how the latest ones were."""
+
+import json
+import sys
+import time
+from argparse import ArgumentParser, Namespace
+from sqlite3 import Row
+from typing import Any
+
+from signal_veto.cli.context import home_and_settings
+from signal_veto.cli.options import json_option
+from signal_veto.cli.output import heading, print_json, say, table
+from signal_veto.domain.channel import Channel
+from signal_veto.domain.outage import Outage
+from signal_veto.domain.signal import MAX_NOTE_LENGTH, BadSignal
+from signal_veto.domain.text import clip, did_you_mean
+from signal_veto.domain.times import iso
+from signal_veto.errors import Failure, UsageError
+from signal_veto.importing.rows import checked, summary
+from signal_veto.posts import reader
+from signal_veto.posts.readings import Call, Instruction, Reading, Refusal
+from signal_veto.settings import Settings
+from signal_veto.stages.calls import columns_of
+from signal_veto.store import channels, second_readings
+from signal_veto.store.database import Database, open_database
+
+_ORDERS = {"cancel": "cancel", "close": "close", "move_stop": "move the stop of"}
+
+
+def read_options(parser: ArgumentParser) -> None:
+    parser.add_argument("--channel", metavar="NAME", help="read it with this channel's defaults, and its model")
+    parser.add_argument("--reply", action="store_true", help="read it as a reply to a signal")
+    json_option(parser)
+
+
+def read(args: Namespace) -> int:
+    text = _post_on_standard_input()
+    reading = reader.read(text, is_reply=args.reply)
+    channel, model = Channel("NAME"), None
+    if args.channel:
+        home, settings = home_and_settings(args)
+        with open_database(home) as db:
+            channel = channels.Channels(db)[_existing_channel(db, args.channel)]
+            if isinstance(reading, Refusal) and channel.model_reads and not args.reply:
+                reading, model = _by_the_model(db, settings, text, reading)
+    found = _findings(reading, channel) | {"model": model}
+    if args.json:
+        print_json(found)
+    else:
+        say(_in_words(found, channel))
+    return int(found["reading"] == "refused")
+
+
+def _post_on_standard_input() -> str:
+    if sys.stdin.isatty():
+        print("Paste the post, then press Ctrl-D.", file=sys.stderr)
+    data = sys.stdin.buffer.read(4 * MAX_NOTE_LENGTH + 1)
+    if len(data) > 4 * MAX_NOTE_LENGTH:
+        raise Failure(f"the post is longer than {MAX_NOTE_LENGTH:,} characters")
+    try:
+        text = data.decode("utf-16" if data[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig")
+    except UnicodeError:
+        raise Failure("the post is not UTF-8 text; save it as UTF-8") from None
+    if not text.strip():
+        raise UsageError("there is no post on standard input; try: signal-veto read < post.txt")
+    return text
+
+
+def _existing_channel(db: Database, typed: str) -> str:
+    if typed not in (known := channels.signal_counts(db)):
+        raise Failure(f"there is no channel named {typed}.{did_you_mean(typed, known)}")
+    return typed
+
+
+def _by_the_model(db: Database, settings: Settings, text: str, refusal: Refusal) -> tuple[Reading, str | None]:
+    """The reading, and the name of the model that gave it."""
+    if not (answer := second_readings.answer_for(db, text)):
+        if not settings.reviews_on:
+            return Refusal(f"{refusal.cause}; {second_readings.WITHOUT_A_MODEL['refusal']}"), None
+        from signal_veto.review.model import Model
+        from signal_veto.review.second_reader import stored_reading
+
+        try:
+            answer = stored_reading(text, settings.model, lambda *question: Model(settings).reply(*question))
+        except Outage as outage:
+            return Refusal(f"{refusal.cause}; it would wait for the model: {outage}"), None
+    if "call" in answer:
+        return Call(**answer["call"]), answer["model"]
+    return Refusal(f"{refusal.cause}; on a second reading, {answer['refusal']}"), answer["model"]
+
+
+def _findings(reading: Reading, channel: Channel) -> dict[str, Any]:
+    match reading:
+        case Call() if reading.ticked:
+            return {"reading": "other", "error": "it tells of a result, such as a ticked target"}
+        case Call():
+            try:
+                checked(columns_of(reading) | {"published_at": iso(time.time())}, channel)
+            except BadSignal as refusal:
+                return {"reading": "refused", "error": str(refusal)}
+            return {"reading": "signal", "signal": reading._asdict()}
+        case Instruction():
+            return {"reading": reading.action, "order": reading._asdict()}
+        case Refusal():
+            return {"reading": "refused", "error": reading.cause}
+    return {"reading": "other", "error": "it is a result, an advert or chat"}
+
+
+def _in_words(found: dict[str, Any], channel: Channel) -> str:
+    if "signal" in found:
+        return f"A signal{', read by ' + found['model'] if found['model'] else ''}: " + summary(
+            columns_of(Call(**found["signal"]))
+        )
+    if "order" in found:
+        return f"An order: {found['order']}"
+    return f"{'Refused' if found['reading'] == 'refused' else 'No signal and no order'}: {found['error']}."
+
+
+def posts_options(parser: ArgumentParser) -> None:
+    parser.add_argument("--channel", metavar="NAME", help="only this channel's")
+    parser.add_argument("--unread", action="store_true", help="only those refused or not obeyed, with text and cause")
+    parser.add_argument("--limit", type=count, default=20, metavar="N", help="how many (default: 20)")
+    json_option(parser)
+
+
+def count(text: str) -> int:
+    if not 0 < int(text) < 2**63:
+        raise ValueError
+    return int(text)
+
+
+def posts(args: Namespace) -> int:
+    home, _ = home_and_settings(args)
+    with open_database(home) as db:
+        channel = args.channel and _existing_channel(db, args.channel)
+        listed = [_listed(row) for row in second_readings.latest_posts(db, channel, args.unread, args.limit)]
+    if args.json:
+        print_json(listed)
+    elif not listed:
+        say("No post was refused or left unobeyed." if args.unread else "No post has come yet.")
+    elif args.unread:
+        for post in listed:
+            heading(f"{post['posted_at']}  {post['channel']}  {post['message_id'] or ''}  {_reading_in_words(post)}")
+            say(f"Cause: {post['error']}", "yellow")
+            for line in post["text"].splitlines():
+                say(f"    {line}".rstrip())
+    else:
+        rows = [
+            [post["posted_at"], post["channel"], post["message_id"], _reading_in_words(post), post["row"],
+             "(deleted)" if post["deleted"] else clip(" ".join(post["text"].split()), 50)]
+            for post in listed
+        ]  # fmt: skip
+        table(rows, ["posted", "channel", "message", "reading", "row", "text"])
+    return 0
+
+
+def _listed(row: Row) -> dict[str, Any]:
+    answer = json.loads(row["model_reading"] or "{}")
+    post = {name: row[name] for name in row.keys() if name != "model_reading"}  # noqa: SIM118
+    model = answer["model"] if "call" in answer else None
+    return post | {"posted_at": iso(row["posted_at"]), "deleted": bool(row["deleted"]), "model": model}
+
+
+def _reading_in_words(post: dict[str, Any]) -> str:
+    if post["cause"] == "awaits_model":
+        return "awaits the model"
+    return f"{post['reading'] or 'awaits the tick'}{', by ' + post['model'] if post['model'] else ''}"
