@@ -141,7 +141,7 @@ def test_the_verdict_is_out_and_the_next_tick_works_while_the_model_is_silent(jo
 
 @pytest.mark.parametrize(
     ("trouble", "cause"),
-    [({"chat": lambda _: Response(drip())}, "no answer in 1 s"),
+    [({"chat": lambda _: Response(drip())}, "no answer in 0.5 s"),
      ({"chat": lambda _: Response(flood())}, "over 2,000,000 bytes"),
      ({"chat": lambda _: Response(b"<html>")}, "not Ollama's"),
      ({"chat": lambda _: Response({"a": 1})}, "not Ollama's"),
@@ -153,12 +153,14 @@ def test_the_verdict_is_out_and_the_next_tick_works_while_the_model_is_silent(jo
 def test_reviews_wait_out_any_trouble_with_ollama(job, ollama, clock, trouble, cause):
     healthy = {name: getattr(ollama, name) for name in trouble}
     vars(ollama).update(trouble)
-    job.set(VETO_MODEL_TIMEOUT=1 if "no answer" in cause else 60)
+    job.set(VETO_MODEL_TIMEOUT=0.5 if "no answer" in cause else 60)
     job.insert()
     job.insert()
     assert cause in job.run("tick", status=1).stderr
-    clock.advance(86400)
+    clock.advance(120)
     assert job.run("tick", status=1).stderr == ""
+    clock.advance(86400)
+    job.run("tick", status=1)
     job.insert()
     job.run("tick")
     assert all(cause in job.audit(row)["review_note"] for row in (1, 2, 3))

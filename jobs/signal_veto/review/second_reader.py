@@ -61,7 +61,8 @@ _NO_COIN = re.compile(r"[#$]?(?:usd[tc]?|vip|x\d+|\d+[xk])$", re.IGNORECASE)
 _LINK = re.compile(r"https?://\S+|t\.me/\S+")
 _BRACKETS = re.compile(r"\([^()\n]*\)")
 _SEPARATORS = re.compile(r"[\d\s.,;:/|()$~〜*_=+-]+|usd[tc]?", re.IGNORECASE)
-_RESULT = re.compile(r"\d\W{0,3}[✅✔☑] *(?:$|\d)|^\D*\+\d[\d.,]* ?%", re.MULTILINE)
+# In any language: a tick after a price, or a gain on a line that has no price.
+_RESULT = re.compile(r"\d[^\w\n]{0,3}[✅✔☑][^\w\n]*(?:$|\d)|^[^\d\n]*\+\d[\d.,]* ?%", re.MULTILINE)
 _ROLES = {Kind.ENTRY: "entry", Kind.MORE: "entry", Kind.TARGET: "target", Kind.STOP: "stop"}
 _LABELS = {*_ROLES, *SIDES}
 _REACH = 1.3  # a number within this factor of the trade's prices could be one of them
@@ -194,8 +195,9 @@ def _check_against_post(answer: _Answer, call: Call, text: str) -> None:
     sides = {SIDES[kind] for kind in _kinds_in(text) if kind in (Kind.LONG, Kind.SHORT)}
     if sides - {call.direction}:
         raise BadSignal(f"the model reads a {call.direction.upper()}, but the post names the other side")
-    # With one target, the same prices also make a trade of the other side.
-    if len(call.targets) == 1 and not sides and {"stop", "target"}.isdisjoint(known.values()):
+    # Read backwards, the prices make a trade of the other side. A known word rules that out, as does the usual layout.
+    is_usual = len(call.targets) > 1 and next(number.role for number in numbers if number.role) == "entry"
+    if not (sides or {"stop", "target"} & {*known.values()} or is_usual):
         raise BadSignal("nothing confirms which of its prices is the stop, and which the target")
 
 
