@@ -1,13 +1,11 @@
 """The original method, written plainly, and the comparisons with it."""
 
 import subprocess
-import threading
 import time
 
 import requests
 
-from benchmarks.harness import COINS, measure
-from benchmarks.live import delays, verdict_of_a_row
+from benchmarks.harness import COINS, REAL, measure
 from support import reference
 from support.job import iso
 from support.ollama import Ollama
@@ -33,42 +31,33 @@ def baseline(job, signals):
 
 
 def backlog(bench):
-    with bench.job(rate_limited=False) as job:  # the baseline would be banned
-        sample = list(bench.signals(500))
+    """10,000 old signals on one symbol and on 20, against the baseline."""
+    with bench.job(REAL, rate_limited=False) as job:  # the baseline would be banned
+        sample = list(bench.signals(bench.size(200)))
         seconds, expected = baseline(job, sample)
         job.insert_all(sample)
         job.run("tick", "--drain")
         assert job.statuses() == expected
-    base_rate = len(sample) / seconds
-    yield f"baseline: {base_rate:,.0f} signals a second"
-    with bench.job() as job:
-        job.insert_all(bench.signals(10_000))
-        small, megabytes = measure(job, "tick", "--drain")
-        assert len(job.dumps()) == len(job.values("SELECT id FROM verdicts")) == 10_000
-        yield f"10,000: {small:.2f} s, {10_000 / small / base_rate:.1f}x the baseline, {megabytes:.0f} MB"
-    with bench.job() as job:
-        job.insert_all(bench.signals(10_000, COINS))
-        seconds, megabytes = measure(job, "tick", "--drain")
-        yield f"10,000 on 20 symbols: {seconds:.2f} s, {10_000 / seconds / base_rate:.1f}x, {megabytes:.0f} MB"
-    with bench.job() as job:
-        job.insert_all(bench.signals(100_000))
-        waits = []
-        newcomers = threading.Timer(2, lambda: waits.extend(delays(verdict_of_a_row(job), range(10), pause=0.5)))
-        newcomers.start()
-        large, megabytes = measure(job, "tick", "--drain")
-        newcomers.join()
-        yield f"100,000: {large:.1f} s, {large / small:.1f}x the time, {megabytes:.0f} MB"
-        yield f"a new signal during that backlog waits {max(waits):.2f} s at most"
+    base_rate, count = len(sample) / seconds, bench.size(10_000)
+    yield f"the baseline judges {base_rate:,.0f} signals a second"
+    for symbols in (REAL, COINS[: bench.size(20)]):
+        with bench.job(symbols) as job:
+            job.insert_all(bench.signals(count, symbols))
+            cost = measure(job, "tick", "--drain")
+            assert len(job.dumps()) == len(job.values("SELECT id FROM verdicts")) == count
+            yield f"{count:,} on {len(symbols)}: {cost}, {count / cost.seconds / base_rate:.1f}x the baseline"
 
 
 def far_exchange(bench):
-    with bench.job(delay=0.2) as job:
-        signals = list(bench.signals(20, COINS))
+    """20 old signals on 20 symbols, with the exchange 200 ms away."""
+    symbols = COINS[: bench.size(20)]
+    with bench.job(symbols, delay=0.2) as job:
+        signals = list(bench.signals(len(symbols), symbols))
         job.insert_all(signals)
-        seconds, _ = measure(job, "tick")
-        base_seconds, expected = baseline(job, signals)
-        assert job.statuses() == expected
-        yield f"20 symbols, 200 ms away: {seconds:.2f} s; the baseline {base_seconds:.1f} s"
+        cost = measure(job, "tick")
+        base_seconds, expected = baseline(job, signals[:2])
+        assert job.statuses()[:2] == expected
+        yield f"{len(signals)} signals: {cost}; the baseline takes {base_seconds / 2:.2f} s for each"
 
 
 def markdown_table(candles):
@@ -90,6 +79,7 @@ def markdown_table(candles):
 
 
 def prompt(bench):
+    """The tokens in a review's prompt, against the baseline's. It needs --count-tokens."""
     if not bench.args.count_tokens:
         return
 
@@ -98,8 +88,8 @@ def prompt(bench):
             contents
         )
 
-    with bench.job() as job, Ollama() as ollama:
-        signals = list(bench.signals(10))
+    with bench.job(REAL) as job, Ollama() as ollama:
+        signals = list(bench.signals(bench.size(5)))
         job.set(VETO_MODEL="mock", OLLAMA_HOST=ollama.url)
         job.insert_all(signals)
         job.run("tick", "--drain")
@@ -110,7 +100,7 @@ def prompt(bench):
             tables = "\n\n".join(map(markdown_table, baseline_fetch(job, signal)[:2]))
             texts[1] = tables + texts[1][texts[1].index("\n\n") :]
             theirs.append(tokens(texts))
-        yield f"prompt: {ours:,} tokens at most; the baseline {min(theirs):,} at least, {min(theirs) / ours:.1f}x"
+        yield f"{ours:,} tokens at most; the baseline {min(theirs):,} at least, {min(theirs) / ours:.1f}x"
         if bench.args.ollama:
             job.set(OLLAMA_HOST=bench.args.ollama[0], VETO_MODEL=bench.args.ollama[1])
             job.run("retry", 1)

@@ -2,13 +2,15 @@
 
 import csv
 import subprocess
-import sys
 import time
+from functools import partial
 
-from benchmarks.harness import measure, typical, write_export
+from benchmarks.harness import LIVE_COINS, REAL, RealJob, measure, typical, write_export
+from signal_veto.posts.reader import read
 from support.archive import Archive
 from support.exchange import Exchange, from_files
-from support.job import LONG, Job, wait_for
+from support.job import LONG
+from support.server import Receiver
 
 _RESULTS = (
     "SELECT key, action, avg_range_pct, momentum_24h_pct FROM verdicts ORDER BY key",
@@ -16,16 +18,45 @@ _RESULTS = (
 )
 
 
+def webhook_posts(bench):
+    """200 and 2,000 events that wait for the webhook."""
+    for count in map(bench.size, (200, 2000)):
+        with bench.job() as job, Receiver() as receiver:
+            job.set(VETO_MIN_MOMENTUM_PCT=1)  # skips, so that no watching is timed
+            job.insert_all(LONG | {"message_id": number} for number in range(count))
+            job.run("tick", "--drain")
+            job.set(VETO_WEBHOOK_URL=receiver.url)
+            cost = measure(job, "tick", "--drain")
+            assert len(receiver.accepted) == count
+            yield f"{count:,}: {cost}"
+
+
+def long_post(bench):
+    """A post of 2,000 and of 20,000 characters, such as TP: 1,1,1,..."""
+    read("#BTC LONG TP 2 SL 1")  # the first reading builds the vocabulary
+    for length in map(bench.size, (2000, 20_000)):
+        times = []
+        for unit in ("1,", "1 ", "1-", "1."):
+            text = f"#BTC LONG\nSL: 0.9\nTP: {unit * length}"[:length]
+            start = time.process_time()
+            read(text)
+            times.append(f"{time.process_time() - start:.3f} s for {unit * 3!r}")
+        yield f"reading {length:,} characters takes, in CPU, {', '.join(times)}"
+
+
 def history(bench):
-    """From `import` to `report` on a cold cache, under the real rate limits, with the archive 100 ms away."""
+    """Real signals from `import` to `report`, with an empty cache and the archive 100 ms away. It needs --history."""
     if not (folder := bench.args.history):
         return
+    header, *rows = (folder / "signals.csv").read_text().splitlines(keepends=True)
+    rows, table = rows[: bench.size(len(rows))], bench.folder / "real.csv"
+    table.write_text("".join([header, *rows]))
 
     def whole_way(name, url=None, **settings):
-        job = Job(bench.folder / name, *filter(None, [url]))
+        job = RealJob(bench.folder / name, *filter(None, [url]))
         job.set(**settings)
         start = time.perf_counter()
-        for words in (["import", folder / "signals.csv"], ["tick", "--drain"], ["score"], report_of(job)):
+        for words in (["import", table], ["tick", "--drain"], ["score"], report_of(job)):
             job.run(*words)
         return job, time.perf_counter() - start
 
@@ -33,118 +64,112 @@ def history(bench):
     yield f"{len(local.statuses())} real signals, from local files: {seconds:.1f} s"
     with Exchange() as exchange, Archive(exchange, delay=0.1) as archive:
         exchange.delay = 0.1
-        for symbol in {path.name.split("-")[0] for path in (folder / "candles").iterdir()}:
+        for symbol in local.values("SELECT DISTINCT symbol FROM verdicts"):
             exchange.list(symbol, from_files(*folder.glob(f"candles/{symbol}-*")))
-        for source in ("binance", "binance-futures"):
-            for name in (f"{source}-rehearsal", source):  # the first has the archive make its files
-                exchange.forget_requests()
-                job, seconds = whole_way(name, exchange.url, VETO_SOURCES=source, VETO_BINANCE_ARCHIVE_URL=archive.url)
-            assert all(job.sql(query) == local.sql(query) for query in _RESULTS)
-            assert not exchange.throttled
-            job.set(VETO_EXITS="even", VETO_MOVE_STOP="trail")
-            asked = len(exchange.requests) + len(archive.requests)
-            again = measure(job, "score")[0] + measure(job, *report_of(job))[0]
-            asked = len(exchange.requests) + len(archive.requests) - asked
-            yield f"from {source}: {seconds:.1f} s; under another plan {again:.1f} s, with {asked} requests"
+        for name in ("rehearsal", "binance"):  # the first has the archive make its files
+            exchange.forget_requests()
+            job, seconds = whole_way(name, exchange.url, VETO_SOURCES="binance", VETO_BINANCE_ARCHIVE_URL=archive.url)
+        assert all(job.sql(query) == local.sql(query) for query in _RESULTS)
+        assert not exchange.throttled
+        job.set(VETO_EXITS="even", VETO_MOVE_STOP="trail")
+        asked = len(exchange.requests) + len(archive.requests)
+        again = measure(job, "score").seconds + measure(job, *report_of(job)).seconds
+        asked = len(exchange.requests) + len(archive.requests) - asked
+        yield f"from Binance: {seconds:.1f} s; under another plan {again:.1f} s, with {asked} requests"
 
 
 def report_of(job):
     return ["report", "-o", job.home / "report.html"]
 
 
-def million(bench):
-    imports = [sys.executable, "-c", "import pydantic, requests, ollama, sqlite_utils, dotenv"]
-    yield f"importing the five packages: {typical(lambda: subprocess.run(imports, check=True)):.3f} s"
-    for count in (0, 100, 1_000_000):
-        with bench.job() as job:
-            job.insert_all(bench.signals(min(count, 10_000)))
+def idle(bench):
+    """An idle tick, `status`, `show` and a bot's queries, with 100 and with a million verdicts, events and posts."""
+    with bench.job(REAL) as job:
+        job.insert_all([*bench.signals(100), *(LONG | {"symbol": coin} for coin in LIVE_COINS[:5])])
+        job.run("tick", "--drain")
+        for count in (100, max(200, bench.size(1_000_000))):
+            multiply(job, count // 100)
             job.run("tick", "--drain")
-            multiply(job, count)
-            job.insert_all([LONG] * min(count, 5))
-            job.run("tick", "--drain")
-            wait_for(lambda job=job: "pending" not in job.values("SELECT status FROM inbox ORDER BY id DESC LIMIT 5"))
-            commands = [("tick",), ("status",), ("show", 1)][: 3 if count else 1]
-            times = [f"{words[0]} {typical(lambda job=job, words=words: job.run(*words)):.3f} s" for words in commands]
-            if count:
-                cursor = job.values("SELECT seq FROM verdicts ORDER BY seq DESC LIMIT 10")[-1]
-                for name, query in {
-                    "actionable": "SELECT * FROM actionable ORDER BY seq",
-                    "verdicts by seq": f"SELECT * FROM verdicts WHERE seq > {cursor} ORDER BY seq",
-                    "events by seq": f"SELECT * FROM events WHERE seq > {cursor} ORDER BY seq",
-                    "insert": "INSERT INTO inbox (channel, message_id) VALUES ('channel-1', random())",
-                }.items():
-                    times.append(f"{name} {typical(lambda job=job, query=query: job.sql(query), 101) * 1000:.2f} ms")
+            assert job.values("SELECT count(*) FROM verdicts")[0] > count
+            commands = [("tick",), ("status",), ("show", 1)]
+            times = [f"{words[0]} {typical(partial(job.run, *words)):.3f} s" for words in commands]
+            cursor = job.values("SELECT seq FROM verdicts ORDER BY seq DESC LIMIT 10")[-1]
+            for name, query in {
+                "actionable": "SELECT * FROM actionable ORDER BY seq",
+                "verdicts by seq": f"SELECT * FROM verdicts WHERE seq > {cursor} ORDER BY seq",
+                "events by seq": "SELECT * FROM events WHERE seq > (SELECT max(seq) - 10 FROM event_log) ORDER BY seq",
+                "insert": "INSERT INTO inbox (channel, message_id) VALUES ('unread', random())",
+            }.items():
+                times.append(f"{name} {typical(partial(job.sql, query), 51) * 1000:.2f} ms")
+            job.sql("DELETE FROM inbox WHERE channel = 'unread'")
             yield f"{count:,} verdicts, events and posts: {', '.join(times)}"
 
 
-def multiply(job, count):
-    """Copy real verdicts up to `count`, each on time and with a post and an event, without a million dump files."""
+def multiply(job, copies):
+    """Have that many copies of the first 100 verdicts, each on time and with a post and an event.
+
+    They are written past the triggers, as old history, since judging a million would take ten minutes.
+    """
+    changed = {name: f"{name} + copy * 1000" for name in ("id", "signal_id")}
+    changed |= {name: f"{name} || '-' || copy" for name in ("key", "name", "signal_key", "message_id")}
+    changed |= {"seq": "seq - copy * 1000", "late": "0"}
     with job.connect() as db:
-        names = [row["name"] for row in db.execute("PRAGMA table_info(history)")]
-        for copy in range(1, count // 10_000):
-            shifted = {
-                "seq": f"seq - {copy * 10**9}",
-                "id": f"id + {copy * 10_000}",
-                "signal_id": f"(SELECT signal_id FROM signal_rows WHERE signal_rows.id = history.id + {copy * 10_000})",
-                "key": f"key || '-{copy}'",
-                "message_id": f"message_id || '-{copy}'",
-                **dict.fromkeys(("standing", "entered"), "action = 'follow'"),
-                "late": "0",
-            }
-            db.executescript(f"""
-                BEGIN;
-                INSERT INTO inbox (id, symbol, direction, targets, stoploss, published_at, channel, message_id)
-                SELECT {shifted["id"]}, symbol, direction, targets, stoploss, published_at, channel,
-                       {shifted["message_id"]}
-                FROM inbox WHERE id <= 10000;
-                UPDATE inbox SET status = 'processing' WHERE status = 'pending';
-                INSERT INTO history SELECT {", ".join(shifted.get(name, name) for name in names)}
-                FROM history WHERE id <= 10000;
-                DELETE FROM unwritten_dumps;
-                COMMIT;""")
+        triggers = db.execute("SELECT name, sql FROM sqlite_master WHERE type = 'trigger'").fetchall()
+        db.executescript("PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF; PRAGMA cache_size = -500000")
+        db.execute("CREATE TEMP TABLE copies (copy)")
+        db.executemany("INSERT INTO copies VALUES (?)", [[copy] for copy in range(1, copies)])
+        for name, _ in triggers:
+            db.execute(f"DROP TRIGGER {name}")
+        for table in ("inbox", "signals", "signal_rows", "history"):
+            columns = [changed.get(name, name) for _, name, *_ in db.execute(f"PRAGMA table_info({table})")]
+            db.execute(
+                f"INSERT INTO {table} SELECT {', '.join(columns)} FROM copies CROSS JOIN {table} WHERE id <= 100"
+            )
         db.executescript("""
-            BEGIN;
-            INSERT INTO event_log SELECT seq, decided_at, key, action, rule, seq FROM history;
-            INSERT INTO posts (channel, message_id, text) SELECT channel, message_id, description FROM history;
-            UPDATE posts SET reading = 'signal', posted_at = 1.7e9 + id, signal_id = id;
-            COMMIT;""")
+            INSERT INTO event_log (seq, at, key, action, reason, verdict)
+            SELECT seq, decided_at, key, action, rule, seq FROM history WHERE seq < 0;
+            INSERT INTO posts (channel, message_id, text, reading, posted_at, signal_id)
+            SELECT channel, message_id, description, 'signal', 1.7e9 + id, signal_id FROM history WHERE seq < 0;""")
+        for _, definition in triggers:
+            db.execute(definition)
+        db.execute("PRAGMA journal_mode = WAL")
 
 
 def imports(bench):
-    for count in (1000, 10_000, 100_000):
-        signals = list(bench.signals(count))
-        table, export = bench.folder / "signals.csv", bench.folder / "result.json"
-        with table.open("w", newline="") as file:
-            writer = csv.DictWriter(file, signals[0])
-            writer.writeheader()
-            writer.writerows(signals)
-        write_export(export, signals)
-        times = []
-        for path in (table, export):
-            with bench.job() as job:
-                times.append("{:.2f} s, {:.0f} MB".format(*measure(job, "import", path, one_core=True)))
-                assert job.values("SELECT count(*) FROM inbox") == [count]
-        yield f"import of {count:,} on one core: CSV {times[0]}; Telegram posts {times[1]}"
+    """`import` of 10,000 and 100,000 Telegram posts, and of 10,000 CSV rows, on one core."""
+    for kind, count in (("Telegram posts", 10_000), ("Telegram posts", 100_000), ("CSV rows", 10_000)):
+        signals = list(bench.signals(bench.size(count)))
+        if kind == "CSV rows":
+            with (path := bench.folder / "signals.csv").open("w", newline="") as file:
+                writer = csv.DictWriter(file, signals[0])
+                writer.writeheader()
+                writer.writerows(signals)
+        else:
+            write_export(path := bench.folder / "result.json", signals)
+        with bench.job() as job:
+            cost = measure(job, "import", path, one_core=True)
+            assert job.values("SELECT count(*) FROM inbox") == [len(signals)]
+        yield f"{len(signals):,} {kind}: {cost}"
 
 
 def outcomes(bench):
-    for count in (1000, 10_000):
-        with bench.job() as job:
-            job.insert_all(bench.signals(count, channels=40))
-            job.run("tick", "--drain")
-            (job.home / "state/candles.db").unlink()
-            scoring, _ = measure(job, "score")
-            reporting, _ = measure(job, *report_of(job))
-            yield f"{count:,} signals of 40 channels: score {scoring:.2f} s (cold cache), report -o {reporting:.2f} s"
+    """`score` with an empty cache, and `report`, of 5,000 signals of 40 channels."""
+    count = bench.size(5000)
+    with bench.job(REAL) as job:
+        job.insert_all(bench.signals(count, channels=40))
+        job.run("tick", "--drain")
+        (job.home / "state/candles.db").unlink()
+        yield f"{count:,} signals: score {measure(job, 'score')}, report -o {measure(job, *report_of(job))}"
 
 
 def small_commands(bench):
+    """The commands that should feel instant, and the demo."""
     with bench.job() as job:
         flags = ["--symbol", "BTC", "--direction", "long", "--targets", "101", "--stoploss", "98"]
         commands = {"init": [], "add": flags, "retry": [], "doctor": [], "install": ["--print"]}
         commands |= {"cancel": [1], "channel": []}
         times = {
-            name: typical(lambda n=name, w=words: job.run(n, *w, status=None), 5) for name, words in commands.items()
+            name: typical(lambda n=name, w=words: job.run(n, *w, status=None), 3) for name, words in commands.items()
         }
         demo = [*job.command("demo")[:-1], bench.folder / "demo"]
         times["demo"] = typical(lambda: subprocess.check_output(demo, env=job.env | {"VETO_MODEL": "none"}), 1)

@@ -10,13 +10,25 @@ import tempfile
 import time
 from contextlib import contextmanager
 from pathlib import Path
+from typing import NamedTuple
 
 from support.archive import Archive
 from support.exchange import Exchange, from_files, steady
 from support.job import Job, iso
 
+REAL = ["REALUSDT"]
 COINS = [f"COIN{letter}USDT" for letter in "ABCDEFGHIJKLMNOPQRST"]
-LIVE_COINS = [f"LIVE{number}XUSDT" for number in range(250)]  # each stands still at 100
+LIVE_COINS = [f"LIVE{number}XUSDT" for number in range(500)]  # each stands still at 100
+
+
+class RealJob(Job):
+    """Every command is a process of its own, as it is for users."""
+
+    run = Job.spawn
+
+    def __init__(self, *given):
+        super().__init__(*given)
+        del self.env["PYTHONWARNINGS"]
 
 
 class Bench:
@@ -24,75 +36,95 @@ class Bench:
         self.folder, self.args = folder, args
         self.series = from_files(*args.files)
         self.minutes = sorted(self.series.__self__)
-        self.random = random.Random(args.seed)
         self._archived = {}
 
+    def size(self, count):
+        return max(2, round(count * self.args.scale))
+
     @contextmanager
-    def job(self, delay=0, rate_limited=True):
-        """A new home. Each server has a process of its own, so that it does not slow the baseline."""
+    def job(self, real=(), delay=0, rate_limited=True, faults=()):
+        """A new home, whose exchange has the real month under the symbols in `real`."""
         exchange = Exchange(rate_limited)
         archive = Archive(exchange, delay, self._archived)
         exchange.delay = delay
-        for symbol in ["REALUSDT", *COINS]:
-            exchange.list(symbol, self.series)
+        exchange.faults.update(faults)
         flat = steady()
         for symbol in ["BTCUSDT", *LIVE_COINS]:
             exchange.list(symbol, flat)
-        for minute in self.minutes:  # rendered beforehand, so that the server's own work is small
-            exchange.binance_row(self.series, minute, 1)
-        for symbol in ["REALUSDT", *COINS]:
+        # Rendered beforehand, so that the servers' own work is small.
+        for symbol in real:
+            exchange.list(symbol, self.series)
             archive.prepare(symbol, self.minutes[::1440])
-        fork = multiprocessing.get_context("fork")
-        servers = {each: fork.Process(target=each.serve_forever, daemon=True) for each in (exchange, archive)}
-        for process in servers.values():
-            process.start()
-        with tempfile.TemporaryDirectory(dir=self.folder) as home:
-            job = Job(Path(home), exchange.url)
-            del job.env["PYTHONWARNINGS"]
+        for minute in self.minutes if real else ():
+            exchange.binance_row(self.series, minute, 1)
+        with apart(exchange), apart(archive), tempfile.TemporaryDirectory(dir=self.folder) as home:
+            job = RealJob(Path(home), exchange.url)
             job.set(VETO_BINANCE_ARCHIVE_URL=archive.url)
             job.run("init")
             try:
                 yield job
             finally:
                 job.stop_all()
-                for server, process in servers.items():
-                    process.kill()
-                    server.server_close()
 
-    def signals(self, count, symbols=("REALUSDT",), channels=7):
+    def signals(self, count, symbols=REAL, channels=7):
         """At random times, with the stop and the third target 2% away."""
+        chance = random.Random(self.args.seed)  # anew, so that a measure is the same alone as among the others
         for number in range(count):
-            minute = self.minutes[self.random.randrange(1440, len(self.minutes))]
-            price, side = self.series(minute)[0], self.random.choice((1, -1))
+            minute = self.minutes[chance.randrange(1440, len(self.minutes))]
+            price, side = self.series(minute)[0], chance.choice((1, -1))
             prices = [float(f"{price * (1 + side * percent / 100):.6g}") for percent in (0.7, 1.4, 2, -2, -0.2, 0.2)]
             yield {
                 "symbol": symbols[number % len(symbols)],
                 "direction": "long" if side > 0 else "short",
                 "targets": json.dumps(prices[:3]),
                 **dict(zip(("stoploss", "entry_from", "entry_to"), prices[3:], strict=True)),
-                "published_at": iso(minute * 60 + self.random.randrange(60)),
+                "published_at": iso(minute * 60 + chance.randrange(60)),
                 "leverage": "x25",
                 "channel": f"channel-{number % channels}",
                 "message_id": str(number),
             }
 
 
+@contextmanager
+def apart(server):
+    """Serve from another process, so that the server does not slow what is timed in this one."""
+    process = multiprocessing.get_context("fork").Process(target=server.serve_forever, daemon=True)
+    process.start()
+    try:
+        yield
+    finally:
+        process.kill()
+        server.server_close()
+
+
+class Cost(NamedTuple):
+    seconds: float
+    cpu_seconds: float
+    megabytes: float
+
+    def __str__(self):
+        return f"{self.seconds:.2f} s ({self.cpu_seconds:.2f} s of CPU, {self.megabytes:.0f} MB)"
+
+
+# Started from a small process, since a child inherits its parent's peak memory.
+_STOPWATCH = """
+import resource, subprocess, sys, time
+start = time.perf_counter()
+status = subprocess.call(sys.argv[1:], stdout=subprocess.DEVNULL)
+used = resource.getrusage(resource.RUSAGE_CHILDREN)
+print(status, time.perf_counter() - start, used.ru_utime + used.ru_stime, used.ru_maxrss / 1024)
+"""
+
+
 def measure(job, *words, one_core=False):
-    """Seconds and peak megabytes of one command."""
-    # Started from a small process, since a child inherits its parent's peak memory.
-    probe = (
-        "import resource, subprocess, sys, time; start = time.perf_counter();"
-        "code = subprocess.call(sys.argv[1:], stdout=subprocess.DEVNULL);"
-        "print(code, time.perf_counter() - start, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss / 1024)"
-    )
-    code, seconds, megabytes = subprocess.check_output(
-        [sys.executable, "-c", probe, *["taskset", "-c", "0"] * one_core, *job.command(*words)], env=job.env
-    ).split()
-    assert int(code) == 0, words
-    return float(seconds), float(megabytes)
+    command = [sys.executable, "-c", _STOPWATCH, *["taskset", "-c", "0"] * one_core, *job.command(*words)]
+    done = subprocess.run(command, env=job.env, capture_output=True, text=True, check=True)
+    status, *cost = map(float, done.stdout.split())
+    assert status == 0, (words, done.stderr)
+    return Cost(*cost)
 
 
-def typical(work, runs=11):
+def typical(work, runs=5):
     times = []
     for _ in range(runs):
         start = time.perf_counter()

@@ -5,32 +5,39 @@ import random
 import statistics
 import time
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 
-from benchmarks.harness import LIVE_COINS, write_export
+from benchmarks.harness import LIVE_COINS, REAL, RealJob, measure, write_export
+from signal_veto.outputs.phone import GAP_SECONDS
 from support.bot import Bot
 from support.exchange import Exchange, steady
 from support.futures import COINS as LISTED_COINS
 from support.futures import Futures
-from support.job import LONG, Job, wait_for
+from support.job import LONG, wait_for
 from support.ollama import Ollama, right_answer, says
-from support.phones import Inbox
+from support.phones import telegram_phone
 from support.server import Receiver
 from support.telegram import Telegram
 
 
 def delays(begin, numbers, pause):
     """`begin(number)` starts one signal, and returns a function that says whether it has arrived."""
-    found = []
-    for number in numbers:
-        time.sleep(random.uniform(pause / 2, pause * 1.5))
-        start = time.perf_counter()
-        has_arrived = begin(number)
-        while not has_arrived():
-            assert time.perf_counter() - start < 60, "it never arrived"
-            time.sleep(0.002)
-        found.append(time.perf_counter() - start)
-    return found
+    return [arrivals(lambda number=number: [begin(number)], pause)[0] for number in numbers]
+
+
+def arrivals(begin, pause):
+    """After a pause, the seconds until each of the functions that `begin()` returns is true."""
+    time.sleep(pause + random.uniform(0, 0.1))  # so as not to keep step with the listener's polls
+    start = time.perf_counter()
+    checks, seconds = begin(), {}
+    while len(seconds) < len(checks):
+        assert time.perf_counter() - start < 60, "it never arrived"
+        time.sleep(0.002)
+        for has_arrived in checks:
+            if has_arrived not in seconds and has_arrived():
+                seconds[has_arrived] = time.perf_counter() - start
+    return [seconds[each] for each in checks]
 
 
 def summary(found):
@@ -52,7 +59,7 @@ def call(symbol):
 
 def listen(job):
     listener = job.start("tick", "--listen", 900)
-    time.sleep(3)
+    time.sleep(2)
     return listener
 
 
@@ -70,42 +77,85 @@ def busy_model(bench, job):
 
 
 def webhook(bench):
-    """Each signal is on a coin that is not in the cache."""
+    """A raw post to the webhook, on a coin that is not in the cache; and what a waiting listener costs."""
     with bench.job() as job, Receiver() as receiver:
         job.set(VETO_WEBHOOK_URL=receiver.url)
         listener = listen(job)
         before = cpu_seconds(listener)
-        time.sleep(20)
-        yield f"waiting listener: {(cpu_seconds(listener) - before) / 20:.2%} of a core, after {before:.2f} s to start"
+        time.sleep(5)
+        yield f"waiting listener: {(cpu_seconds(listener) - before) / 5:.1%} of a core, after {before:.2f} s to start"
 
         def begin(number):
             job.post(number, call(LIVE_COINS[number]))
             return lambda: receiver.told[-1:] == [(f"whales:{number}", "follow")]
 
-        yield f"raw post to webhook: {summary(delays(begin, range(200), pause=0.2))}"
+        yield f"raw post to webhook: {summary(delays(begin, range(bench.size(60)), pause=0.03))}"
 
 
 def phone(bench):
-    with bench.job() as job, Telegram() as telegram, Inbox() as inbox:
+    """A post in Telegram to the phone."""
+    with bench.job() as job, Telegram() as telegram, telegram_phone(job) as api:
         whales = subscribed(job, telegram)
-        job.set(VETO_NOTIFY=inbox.notify_url)
         listen(job)
 
         def begin(number):
             whales.post(call(LIVE_COINS[number]))
-            return lambda: len(inbox.texts) > number
+            return lambda: len(api.texts()) > number
 
-        # Far enough apart that the pause between two messages to a phone has passed.
-        yield f"Telegram to the phone: {summary(delays(begin, range(20), pause=7))}"
+        first = delays(begin, [0], pause=0)
+        yield summary(first + delays(begin, range(1, bench.size(5)), pause=GAP_SECONDS))
+
+
+def close(bench):
+    """A close in Telegram to the webhook and the phone, with 500 trades running."""
+    coins = LIVE_COINS[: bench.size(500)]
+    with bench.job() as job, Telegram() as telegram, Receiver() as receiver, telegram_phone(job) as api:
+        whales = subscribed(job, telegram)
+        job.set(VETO_WEBHOOK_URL=receiver.url)
+        listen(job)
+        posts = [whales.post(call(coin)) for coin in coins]
+        wait_for(lambda: len(receiver.accepted) == len(coins), seconds=120)
+        told = None
+        while told != len(api.texts()):  # until the phone has had all that it gets of those
+            told = len(api.texts())
+            time.sleep(GAP_SECONDS + 0.5)
+
+        def begin(post):
+            posted, told = len(receiver.accepted), len(api.texts())
+            whales.post("Close the trade now", reply_to=post)
+            return [lambda: len(receiver.accepted) > posted, lambda: len(api.texts()) > told]
+
+        closed = posts[: bench.size(12)]
+        found = [arrivals(partial(begin, post), GAP_SECONDS if post != closed[0] else 0) for post in closed]
+        assert receiver.told[len(coins) :] == [(f"whales:{post}", "withdraw") for post in closed]
+        assert all("CLOSE" in text for text in api.texts()[told:]), api.texts()[told:]
+        assert not api.refused, "the phone's rate limit was passed"
+        assert not job.sql("SELECT * FROM holds WHERE ban"), "an exchange's rate limit was passed"
+        for name, seconds in zip(("webhook", "phone"), zip(*found, strict=True), strict=True):
+            yield f"to the {name}, with {len(coins)} trades running: {summary(seconds)}"
+
+
+def hanging(bench):
+    """A fresh signal behind three sources that hang, in a whole tick of its own each time."""
+    faults = dict.fromkeys(("binance", "binance-futures", "bybit"), lambda _: time.sleep(600))
+    with bench.job(faults=faults) as job:
+        seconds = []
+        for coin in LIVE_COINS[:3]:
+            row_id = job.insert_all([LONG | {"symbol": coin}])
+            seconds.append(f"{measure(job, 'tick').seconds:.2f} s")
+            assert job.audit(row_id)["source"] == "okx"
+            time.sleep(1.5)  # OKX allows three new coins in two seconds
+        yield f"first {seconds[0]}, then {' and '.join(seconds[1:])}"
 
 
 def freqtrade(bench):
+    """A post in Telegram to the real freqtrade's order. It needs --freqtrade."""
     if not bench.args.freqtrade:
         return
     with Exchange() as exchange, Futures() as futures, Telegram() as telegram:
         for coin in LISTED_COINS:
             exchange.list(f"{coin}USDT", steady())
-        job = Job(bench.folder / "traded", exchange.url)
+        job = RealJob(bench.folder / "traded", exchange.url)
         job.run("init")
         whales = subscribed(job, telegram)
         with Bot(bench.args.freqtrade, job, futures, bench.folder / "bot") as bot:
@@ -116,8 +166,8 @@ def freqtrade(bench):
                 return lambda: time.sleep(0.01) or bot.orders(key)
 
             found = []
-            for number in range(20):  # one trade at a time
-                found += delays(begin, [number], pause=2)
+            for number in range(bench.size(6)):  # one trade at a time
+                found += delays(begin, [number], pause=0.5)
                 job.run("cancel", number + 1, "--close")
                 bot.wait(lambda: not bot.sql("SELECT 1 FROM trades WHERE is_open"))
         job.stop_all()
@@ -132,14 +182,17 @@ def subscribed(job, telegram):
 
 
 def under_load(bench):
-    write_export(bench.folder / "result.json", bench.signals(100_000))
-    with bench.job() as job, busy_model(bench, job) as model:
+    """A fresh row to its verdict, while 200 are watched, posts are imported and judged, and the model is busy."""
+    write_export(bench.folder / "result.json", bench.signals(bench.size(100_000)))
+    watched, timed = bench.size(200), bench.size(20)
+    with bench.job(REAL) as job, busy_model(bench, job) as model:
         listen(job)
-        job.insert_all(LONG | {"symbol": symbol} for symbol in LIVE_COINS[50:])
-        wait_for(lambda: len(job.sql("SELECT 1 FROM actionable")) == 200, seconds=120)
+        job.insert_all(LONG | {"symbol": symbol} for symbol in LIVE_COINS[-watched:])
+        wait_for(lambda: len(job.sql("SELECT 1 FROM actionable")) == watched, seconds=120)
         importing = job.start("import", bench.folder / "result.json")
-        found = delays(verdict_of_a_row(job), range(50), pause=1.3)  # over a minute, so that all are watched meanwhile
-        assert importing.wait() == 0
-        assert len(job.sql("SELECT 1 FROM actionable")) == 250
+        wait_for(lambda: job.sql("SELECT 1 FROM verdicts WHERE late LIMIT 1"), seconds=120)
+        found = delays(verdict_of_a_row(job), range(timed), pause=0.25)
+        assert not importing.poll()
+        assert len(job.sql("SELECT 1 FROM actionable")) == watched + timed
         assert not job.sql("SELECT * FROM holds WHERE ban"), "a rate limit was passed"
-        yield f"a fresh row, with 200 watched, 100,000 posts imported and {model} busy: {summary(found)}"
+        yield f"with {watched} watched, an import being judged and {model} busy: {summary(found)}"
