@@ -1,12 +1,12 @@
 """What a tick tells its owner: a bounded log, and rare notices on standard error, which cron mails."""
 
-import re
+import logging
 import sys
 import threading
 import time
 from collections import defaultdict
 from collections.abc import Callable, Iterable
-from contextlib import suppress
+from contextlib import closing, suppress
 
 from signal_veto.domain.text import counted, printable
 from signal_veto.domain.times import iso
@@ -14,7 +14,8 @@ from signal_veto.home import Home
 
 MAX_LOG_BYTES = 1_000_000
 MAX_MAILED_CAUSES = 20
-REMIND_SECONDS = 6 * 3600
+
+logging.raiseExceptions = False  # a full disk must not bury the notice that says so under a traceback
 
 
 class Journal:
@@ -23,39 +24,45 @@ class Journal:
 
         With `repeats`, trouble is told even if an earlier tick has told it lately.
         """
-        self._repeats = repeats
-        self.topics: set[str] = set()  # of all the trouble so far
-        self._home = home
-        self._show = show
+        self._home, self._show, self._repeats = home, show, repeats
         self._writing = threading.Lock()
+        self._topics: set[str] = set()
         self.had_trouble = False
+        # These go to the record of trouble as the tick ends.
+        self.to_mail: dict[str, str] = {}  # by topic
+        self.failed_stages: set[str] = set()
+        self.database_failures: set[str] = set()  # their codes
 
     def note(self, message: str) -> None:
+        from logging.handlers import RotatingFileHandler  # an idle tick logs nothing
+
         message = printable(message)
         if self._show:
             self._show(message)
-        # A full disk must not stop the notice that says so.
-        with self._writing, suppress(OSError):
-            with self._home.log.open("a", encoding="utf-8") as log:
-                print(iso(time.time()), message, file=log)
-                full = log.tell() > MAX_LOG_BYTES
-            if full:
-                self._home.log.replace(f"{self._home.log}.1")
+        # Opened for each line, since another tick may have rotated the file.
+        log = RotatingFileHandler(self._home.log, maxBytes=MAX_LOG_BYTES, backupCount=1, encoding="utf-8", delay=True)
+        with self._writing, suppress(OSError), closing(log):
+            log.emit(logging.makeLogRecord({"msg": f"{iso(time.time())} {message}"}))
 
     def trouble(self, topic: str | None, message: str) -> None:
         """Log something held back or refused, and mail it. Trouble that can last has a topic, and is mailed seldom."""
         self.had_trouble = True
         self.note(message)
-        is_new_here = topic not in self.topics
+        if self._show or topic in self._topics:
+            return
         if topic:
-            self.topics.add(topic)
-        if not self._show and (not topic or self._first_lately(topic) or (self._repeats and is_new_here)):
-            print(f"signal-veto: {printable(message)}", file=sys.stderr)
+            self._topics.add(topic)
+        if topic and not self._repeats:
+            self.to_mail[topic] = message
+        else:
+            mail(message)
 
     def stage_failed(self, stage: str, message: str) -> None:
-        self.trouble(f"{stage} failed", message)
+        self.failed_stages.add(stage)
+        self.trouble(stage_topic(stage), message)
 
     def database_failed(self, code: str, message: str) -> None:
+        self.database_failures.add(code)
         self.trouble(code, message)
 
     def refusals(self, noun: str, refused: Iterable[tuple[int, str]]) -> None:
@@ -72,12 +79,11 @@ class Journal:
         if others := sum(map(len, list(by_cause.values())[MAX_MAILED_CAUSES:])):
             self.trouble(None, f"{counted(others, f'other {noun}')} refused too; the causes are in {self._home.log}")
 
-    def _first_lately(self, topic: str) -> bool:
-        # An empty file, since one can still be made or touched on a full disk.
-        marker = self._home.notices / re.sub(r"\W+", "-", topic)
-        with suppress(OSError):
-            if marker.exists() and 0 <= time.time() - marker.stat().st_mtime < REMIND_SECONDS:
-                return False
-            marker.parent.mkdir(exist_ok=True)
-            marker.touch()
-        return True
+
+def stage_topic(stage: str) -> str:
+    """Apart from the topic of a service that has the stage's name, as the webhook has."""
+    return f"{stage} stage"
+
+
+def mail(message: str) -> None:
+    print(f"signal-veto: {printable(message)}", file=sys.stderr)

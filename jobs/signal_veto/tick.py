@@ -66,7 +66,7 @@ def run_tick(
         with open_database(home) as db:
             _run(tick, db)
     except DatabaseFailure as failure:
-        journal.trouble(failure.kind, f"{failure}. The next tick tries again")
+        journal.database_failed(failure.kind, f"{failure}. The next tick tries again")
     except Hung:
         pass  # it is in the journal
     finally:

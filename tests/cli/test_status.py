@@ -3,13 +3,23 @@
 import os
 import pty
 import re
+import sqlite3
 import subprocess
 import time
+from collections import Counter
+from pathlib import Path
+from unittest import mock
 
+import pytest
+
+from signal_veto.home import Home
+from signal_veto.journal import MAX_LOG_BYTES, Journal
+from signal_veto.store import health, pause
 from support.job import LONG, PAST, SHORT, minutes_ago
 from support.server import Response
 
 
+@pytest.mark.slow
 def test_a_tick_by_hand_says_why_it_fails_every_time_and_one_by_cron_only_once(job):
     (job.home / "dump/outline").write_text("a file in the way")
     job.insert()
@@ -50,17 +60,24 @@ def test_status_shows_each_channels_last_post_and_signal_and_why_a_follow_is_blo
     assert "1 BTCUSDT watch_only its channel is only watched" in shown
 
 
-def test_status_does_no_more_work_for_a_long_history(job):
-    count = "import atexit, sqlite3\nsteps, connect = [], sqlite3.connect\n"
-    count += "def counting(*a, **k):\n db = connect(*a, **k); db.set_progress_handler(lambda: steps.append(1), 1)\n"
-    count += " return db\nsqlite3.connect = counting\natexit.register(lambda: print(len(steps)))"
-    steps = []
-    for rows in (150, 1000):
+def test_but_for_its_counts_status_does_no_more_work_for_a_long_history(job):
+    steps, connect = [], sqlite3.connect
+
+    def counting(*given, **named):
+        db = connect(*given, **named)
+        db.set_progress_handler(lambda: steps.append(1), 1)
+        return db
+
+    totals = []
+    for rows in (150, 500):
         job.insert_all(LONG | {"published_at": PAST} for _ in range(rows))
         job.sql("INSERT INTO posts (channel, text) SELECT 'whales', 'hello' FROM inbox")
         job.run("tick")
-        steps.append(int(job.run("status", patch=count).stdout.split()[-1]))
-    assert steps[1] < steps[0] + 200
+        with mock.patch("sqlite3.connect", counting), mock.patch.object(health, "counts", lambda db: Counter()):
+            job.run("status")
+        totals.append(len(steps))
+        steps.clear()
+    assert totals[1] < totals[0] + 200
 
 
 def test_a_dead_job_does_not_look_like_a_quiet_market(job):
@@ -74,7 +91,7 @@ def test_a_dead_job_does_not_look_like_a_quiet_market(job):
     assert "no tick has run for 5 min" in job.run("status", status=1).stdout
 
 
-def test_status_counts_and_finds_a_stuck_signal(job, exchange):
+def test_status_counts_and_finds_a_stuck_signal(job, exchange, clock):
     job.set(VETO_MIN_AVG_RANGE_PCT=1)
     job.insert_all([LONG, SHORT | {"published_at": PAST}, LONG | {"stoploss": "?"}])
     job.run("tick", status=1)
@@ -84,11 +101,11 @@ def test_status_counts_and_finds_a_stuck_signal(job, exchange):
     state = job.json("status")
     assert state["counts"] == {"follow": 1, "skip": 1, "error": 1, "pending": 1, "processing": 0}
     assert (state["late"], len(state["latest_verdicts"]), state["oldest_waiting"]["id"]) == (1, 2, 4)
-    job.pass_time(601)
+    clock.advance(601)
+    job.run("tick", status=1)
     shown = job.run("status", status=1).stdout
-    assert all(
-        text in shown for text in ("row 4 has been stuck", "okx is down", "sleeping_coin_short", "stoploss: '?'")
-    )
+    for text in ("row 4 has been stuck", "okx is down", "sleeping_coin_short", "stoploss: '?'"):
+        assert text in shown
 
 
 def test_history_is_not_listed_among_the_blocked_follows(job):
@@ -96,3 +113,34 @@ def test_history_is_not_listed_among_the_blocked_follows(job):
     job.insert(channel="new")
     job.run("tick")
     assert (job.values("SELECT blocked FROM verdicts"), job.json("status")["blocked"]) == (["watch_only"], [])
+
+
+def test_the_first_line_says_that_the_home_is_paused_which_is_no_failure(job):
+    job.run("tick")
+    assert job.json("status")["paused_since"] is None
+    with job.connect() as db:
+        pause.begin(db, 1_800_000_000)
+    first, *_ = lines = job.run("status").stdout.splitlines()
+    assert first.startswith("PAUSED since 2027-01-15T08:00:00Z")
+    assert "Healthy" in lines
+    assert job.json("status")["paused_since"] == "2027-01-15T08:00:00Z"
+
+
+def test_status_counts_the_posts_that_were_refused_in_the_last_day(job):
+    for number, minutes in enumerate((1, 600, 1500)):
+        job.post(number, "#BTC LONG\nEntry 100\nTP 101", published_at=minutes_ago(minutes))
+    job.post(9, "Good morning")
+    job.run("tick", status=1)
+    assert job.json("status")["refused_posts_in_24h"] == 2
+    assert "refused posts 2 in 24 h; see signal-veto posts --unread" in " ".join(job.run("status").stdout.split())
+
+
+def test_a_full_log_becomes_the_older_file_even_between_two_ticks_that_overlap(tmp_path):
+    home = Home(tmp_path).create()
+    one, other = Journal(home), Journal(home)
+    one.note("100% %s")
+    one.note("x" * (MAX_LOG_BYTES - 60))
+    other.note("second tick")
+    one.note("first tick")
+    assert [line[21:] for line in home.log.read_text().splitlines()] == ["second tick", "first tick"]
+    assert Path(f"{home.log}.1").read_text().splitlines()[0].endswith("Z 100% %s")

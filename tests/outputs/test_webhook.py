@@ -4,6 +4,7 @@ import json
 
 import pytest
 
+from signal_veto.store import deliveries, events, verdicts
 from support.exchange import moving
 from support.job import LONG, SHORT, fresh, minutes_ago, wait_for
 from support.server import Response
@@ -25,7 +26,7 @@ def test_each_fresh_verdict_is_posted_once_as_its_row_without_waiting_for_a_revi
     assert len({request.headers["idempotency-key"] for request in receiver.requests}) == len(receiver.requests) == 3
 
 
-def test_after_an_outage_it_goes_on_in_order_without_what_was_withdrawn(job, receiver):
+def test_after_an_outage_it_goes_on_in_order_without_what_was_withdrawn(job, receiver, clock):
     receiver.status = 503
     job.insert_all(fresh(number) for number in range(4))
     job.run("tick", status=1)
@@ -33,13 +34,14 @@ def test_after_an_outage_it_goes_on_in_order_without_what_was_withdrawn(job, rec
     job.run("cancel", 3)
     assert "HTTP 503" in job.run("status").stdout
     receiver.status = 200
-    job.pass_time(601)
+    clock.advance(601)
     assert "HTTP 503" in job.run("status", status=1).stdout
     assert "HTTP 503" in job.run("doctor", status=1).stdout
     job.run("tick")
     assert (receiver.told, job.json("status")["outages"]) == ([("2", "follow"), ("4", "follow")], [])
 
 
+@pytest.mark.slow
 def test_a_slow_receiver_delays_no_verdict_and_a_crash_only_repeats_a_post(job, receiver):
     receiver.gate.clear()
     job.insert_all([fresh(0)])
@@ -56,6 +58,7 @@ def test_a_slow_receiver_delays_no_verdict_and_a_crash_only_repeats_a_post(job, 
     assert receiver.requests[0].headers["idempotency-key"] == receiver.requests[1].headers["idempotency-key"]
 
 
+@pytest.mark.slow
 def test_a_follow_that_may_have_arrived_is_withdrawn_even_after_a_crash(job, receiver):
     receiver.gate.clear()
     job.insert_all([fresh(0)])
@@ -92,8 +95,7 @@ def test_an_edit_or_deletion_is_announced_and_a_revision_after_21_minutes_is_del
 
 
 @pytest.mark.parametrize("status", [400, 404, 500])
-@pytest.mark.slow
-def test_a_rejected_post_holds_up_no_other_key_and_is_dropped_aloud(job, receiver, status):
+def test_a_rejected_post_holds_up_no_other_key_and_is_dropped_aloud(job, receiver, clock, status):
     accept = receiver.respond
     receiver.respond = lambda request: Response({}, status) if request.body["action"] == "skip" else accept(request)
     job.set(VETO_MIN_AVG_RANGE_PCT=1)
@@ -101,22 +103,22 @@ def test_a_rejected_post_holds_up_no_other_key_and_is_dropped_aloud(job, receive
     assert f"HTTP {status}, so the skip of 1 will be tried again" in job.run("tick", status=1).stderr
     assert receiver.told == [("2", "follow"), ("3", "follow")]
     said = job.run("status", status=None).stdout
-    assert ("Healthy" in said, f"HTTP {status}" in said) == (False, True)
+    assert "Healthy" not in said
+    assert f"HTTP {status}" in said
 
-    job.sql("UPDATE event_log SET at = ?", minutes_ago(21))
-    job.pass_time(120)
+    clock.advance(21 * 60)
     assert "dropped the skip of 1" in job.run("tick", status=1).stderr
     assert "dropped" in job.run("status", status=None).stdout
 
 
-def test_a_receiver_that_fails_on_withdrawals_still_gets_the_new_revision(job, receiver):
+def test_a_receiver_that_fails_on_withdrawals_still_gets_the_new_revision(job, receiver, clock):
     accept = receiver.respond
     receiver.respond = lambda request: Response({}, 500) if request.body["action"] == "withdraw" else accept(request)
     job.insert_all([LONG])
     job.run("tick")
     job.sql("UPDATE inbox SET stoploss = 99")
     job.run("tick", status=1)
-    job.pass_time(11)
+    clock.advance(11)
     job.run("tick", status=None)
     assert [request.body["stoploss"] for request in receiver.accepted] == [98, 99]
 
@@ -135,17 +137,133 @@ def test_only_a_key_that_was_posted_as_follow_is_withdrawn(job, receiver, exchan
     assert receiver.accepted[-1].body["reason"] == receiver.accepted[-1].body["blocked"] == "closed"
 
 
-def test_a_follow_waits_while_its_price_is_unchecked(job, receiver, exchange):
+def test_a_follow_waits_while_its_price_is_unchecked(job, receiver, clock, exchange):
     receiver.status = 503
     job.set(VETO_SOURCES="binance")  # or another would stand in
     job.insert_all([LONG])
     job.run("tick", status=1)
     receiver.status = 200
     exchange.faults["binance"] = Response({}, 500)
-    job.pass_time(301)
+    clock.advance(301)
     job.run("tick", status=1)
     assert receiver.told == []
     exchange.faults.clear()
-    job.pass_time(60)
+    clock.advance(60)
     job.run("tick")
     assert receiver.told == [("1", "follow")]
+
+
+def told_stops(receiver):
+    return [(each.body["action"], each.body["stop"], each.body["current_stop"]) for each in receiver.accepted]
+
+
+@pytest.mark.parametrize("edit", ["targets = '?'", "direction = 'short', targets = 97, stoploss = 102"])
+def test_a_stop_move_is_posted_though_the_newest_revision_is_an_error_or_a_skip(job, receiver, edit):
+    job.set(VETO_MIN_AVG_RANGE_PCT=1)
+    job.post(1, "#BTC LONG\nTP 101\nSL 98")
+    job.run("tick")
+    job.sql(f"UPDATE inbox SET {edit}")
+    job.run("tick", status=None)
+    assert job.statuses() in (["error"], ["skip"])
+    job.post(2, "Move SL to 99", reply_to=1)
+    job.run("tick")
+    assert told_stops(receiver)[-1] == ("move_stop", 99, 99)
+
+
+def test_an_edited_stop_outlasts_an_outage_that_its_follow_does_not(job, receiver, clock):
+    job.insert_all([LONG])
+    job.run("tick")
+    receiver.status = 503
+    job.sql("UPDATE inbox SET stoploss = 99")
+    job.run("tick", status=1)
+    clock.advance(2 * 3600)
+    receiver.status = 200
+    assert "dropped the follow of 1" in job.run("tick", status=1).stderr
+    assert told_stops(receiver) == [("follow", 98, 98), ("withdraw", None, 98), ("move_stop", 99, 99)]
+
+
+def log_follows(job, number):
+    """That many more follows in the log, each with a key of its own."""
+    with job.connect() as db, db:
+        db.execute("BEGIN IMMEDIATE")
+        (verdict,) = verdicts.select(db, "id = 1")
+        for _ in range(number):
+            verdict.key = f"copy:{db.execute('SELECT count(*) FROM event_log').fetchone()[0]}"
+            events.log(db, verdict, "follow", "default")
+
+
+def test_a_close_waits_behind_no_other_key_nor_for_the_pause_after_another_keys_failure(job, receiver):
+    job.insert_all([fresh(0), fresh(1)])
+    job.run("tick")
+    receiver.status = 504
+    log_follows(job, 20)
+    job.run("tick", status=1)
+    receiver.status = 200
+    job.run("cancel", 2, "--close")
+    job.run("tick")
+    assert receiver.told[2] == ("2", "withdraw")
+    assert len(receiver.told) == 23
+
+
+def test_a_close_does_not_wait_for_a_withdrawal_that_the_receiver_keeps_rejecting(job, receiver):
+    accept = receiver.respond
+    receiver.respond = lambda request: Response({}, 500) if request.body["reason"] == "cancelled" else accept(request)
+    job.insert_all([LONG])
+    job.run("tick")
+    job.run("cancel", 1)
+    job.run("tick", status=1)
+    job.run("cancel", 1, "--close")
+    assert "dropped the withdraw of 1" in job.run("tick", status=1).stderr
+    assert receiver.accepted[-1].body["reason"] == "closed"
+
+
+@pytest.mark.parametrize("status", [200, 400])
+def test_the_database_works_no_harder_for_each_post_of_a_long_queue(job, receiver, monkeypatch, status):
+    steps = []
+
+    class Counting(deliveries.Outbox):
+        def _execute(self, statement, **values):
+            self.db.set_progress_handler(lambda: steps.append(1), 100)
+            return super()._execute(statement, **values)
+
+    job.insert_all([LONG])
+    job.run("tick")
+    monkeypatch.setattr("signal_veto.stages.deliver.Outbox", Counting)
+    receiver.status = status
+    per_post = []
+    for number in (15, 120):
+        log_follows(job, number)
+        steps.clear()
+        before = len(receiver.requests)
+        job.run("tick", status=None)
+        assert len(receiver.requests) - before >= number
+        per_post.append(len(steps) / (len(receiver.requests) - before))
+    assert per_post[1] < 1.5 * per_post[0]
+
+
+@pytest.mark.parametrize("status", [500, 503, 504])
+def test_a_post_that_failed_while_the_clock_ran_fast_does_not_wait_for_that_time(job, receiver, clock, status):
+    job.insert_all([LONG])
+    job.run("tick")
+    job.run("cancel", 1, "--close")
+    receiver.status = status
+    clock.advance(3600)
+    job.run("tick", status=1)
+    receiver.status = 200
+    clock.advance(-3600)
+    job.run("tick")
+    assert receiver.told == [("1", "follow"), ("1", "withdraw")]
+
+
+def test_after_skipping_all_nothing_old_is_posted_but_a_skipped_follow_is_still_withdrawn(job, receiver):
+    job.set(VETO_WEBHOOK_URL="")
+    job.insert_all([LONG])
+    job.run("tick")
+    with job.connect() as db:
+        deliveries.skip_all(db)
+    job.set(VETO_WEBHOOK_URL=receiver.url)
+    job.run("tick")
+    assert receiver.told == []
+    job.run("cancel", 1)
+    job.run("tick")
+    assert receiver.told == [("1", "withdraw")]

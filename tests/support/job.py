@@ -193,8 +193,8 @@ class Job:
 
     def pass_time(self, seconds):
         """As if that long had gone by, for everything that waits."""
-        self.sql("UPDATE holds SET since = since - ?, until = until - ?", seconds, seconds)
+        self.sql("UPDATE trouble SET since = since - ?, until = until - ?", seconds, seconds)
         self.sql("UPDATE inbox SET due_at = due_at - ?, queued_at = queued_at - ?", seconds, seconds)
         self.sql("UPDATE history SET review_due = review_due - ?", seconds)
         self.sql("UPDATE history SET checked_at = checked_at - ?, watched_at = watched_at - ?", seconds, seconds)
-        self.sql("UPDATE deliveries SET due_at = max(0, due_at - ?)", seconds)
+        self.sql("UPDATE outbox SET due_at = max(0, due_at - ?)", seconds)

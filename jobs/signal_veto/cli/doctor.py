@@ -148,17 +148,18 @@ def _past_work(home: Home, settings: Settings, db: Database) -> Iterator[Finding
     problems = check_up(home, settings, db, time.time()).problems
     retry = f"{home.command('retry')}  # once the receiver works"
     for name, url in ((WEBHOOK, settings.webhook_url), (HEARTBEAT, settings.heartbeat_url)):
-        if failures := [each.text for each in problems if each.topic in (name, f"{name} dropped")]:
+        if failures := [each.text for each in problems if each.topic == name]:
             yield Finding(name, "FAIL", "; ".join(failures), retry)
         elif url:
             yield Finding(name, "ok", "no call is failing")
     names = {phone.name for phone in phones(settings)}
     for problem in problems:
-        if problem.topic.removesuffix(" dropped") in names:
+        if problem.topic in names:
             yield Finding("phone deliveries", "FAIL", problem.text, retry)
-    for fault in faults.standing(home):
-        fix = f"df -h {shlex.quote(str(home.state))}" if fault == faults.DISK else f"tail {shlex.quote(str(home.log))}"
-        yield Finding(faults.subject(fault).removeprefix("the "), "FAIL", faults.explain(fault, home), fix)
+        elif problem.topic == faults.DISK:
+            yield Finding(problem.topic, "FAIL", problem.text, f"df -h {shlex.quote(str(home.state))}")
+        elif problem.kind == "fault":
+            yield Finding(problem.topic, "FAIL", problem.text, f"tail {shlex.quote(str(home.log))}")
 
 
 def _phones(home: Home, settings: Settings, send_test: bool) -> Iterator[Finding]:

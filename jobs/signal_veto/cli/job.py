@@ -40,7 +40,7 @@ def tick(args: Namespace) -> int:
         run_tick(home, settings, journal, drain=args.drain, listen=args.listen, progress=advance)
     if args.listen:
         _take_missed_turns(home, settings, journal, args.listen, started)
-    faults.record(home, settings, journal.topics)
+    faults.record(home, settings, journal)
     return int(journal.had_trouble)
 
 

@@ -10,14 +10,16 @@ from signal_veto.domain.text import clip
 from signal_veto.domain.times import duration, from_iso, iso
 from signal_veto.domain.verdict import WHY_WITHDRAWN
 from signal_veto.home import Home
+from signal_veto.outputs.destination import Destination
 from signal_veto.settings import Settings
 from signal_veto.stages.checkup import check_up
 from signal_veto.stages.deliver import destinations
-from signal_veto.store import health
+from signal_veto.store import deliveries, health, pause
 from signal_veto.store.database import Database, open_database
 from signal_veto.store.health import Columns
 
 _MAX_CHANNELS = 20  # --json has them all
+_DAY_SECONDS = 86400
 
 
 def status_options(parser: ArgumentParser) -> None:
@@ -32,7 +34,7 @@ def status(args: Namespace) -> int:
     if args.json:
         print_json(state)
     else:
-        _print_health(state)
+        _print_health(state, home)
         _print_channels(state["channels"])
         _print_latest(state)
     return int(not state["healthy"])
@@ -44,12 +46,14 @@ def _gather(home: Home, settings: Settings, db: Database, now: float) -> Columns
     if oldest:
         default = "it is being judged" if oldest["status"] == "processing" else "no tick has reached it yet"
         oldest = {"id": oldest["id"], "seconds": round(now - oldest["queued_at"]), "why": oldest["error"] or default}
+    paused_since = pause.since(db)
     latest = health.latest_verdicts(db, 5)
     blocked = {
         each.id: each for each in (*latest, *health.blocked_follows(db, now, 10)) if each.blocked and not each.late
     }
     return {
         "healthy": found.passes,
+        "paused_since": paused_since and iso(paused_since),
         "problems": [problem.text for problem in found.problems if problem.fails],
         "warnings": [problem.text for problem in found.problems if not problem.fails],
         "last_tick": last_tick and iso(last_tick),
@@ -58,15 +62,9 @@ def _gather(home: Home, settings: Settings, db: Database, now: float) -> Columns
         "late": counts["late"],
         "reviews": {name: counts[name] for name in ("waiting", "accepted", "rejected", "disagreed")},
         "oldest_waiting": oldest,
-        "outages": [{"reason": each["reason"], "since": iso(each["since"])} for each in found.outages],
-        "deliveries": [
-            {
-                "to": each.label,
-                "failing": (health.failing_deliveries(db, each.name) or {}).get("count", 0),
-                "dropped_in_24h": (health.dropped_deliveries(db, each.name, now - 86400) or {}).get("count", 0),
-            }
-            for each in destinations(settings)
-        ],
+        "outages": [{"reason": each.reason, "since": iso(each.since)} for each in found.outages],
+        "deliveries": [_deliveries_to(each, db, now) for each in destinations(settings)],
+        "refused_posts_in_24h": health.refused_posts(db, now - _DAY_SECONDS),
         "unwritten_dumps": health.unwritten_dumps(db),
         "channels": [
             each | {name: each[name] and iso(each[name]) for name in ("last_post", "last_signal")}
@@ -78,7 +76,22 @@ def _gather(home: Home, settings: Settings, db: Database, now: float) -> Columns
     }
 
 
-def _print_health(state: Columns) -> None:
+def _deliveries_to(destination: Destination, db: Database, now: float) -> Columns:
+    failing = deliveries.failing(db, destination.name)
+    dropped = deliveries.dropped(db, destination.name, now - _DAY_SECONDS)
+    return {
+        "to": destination.label,
+        "failing": failing.events if failing else 0,
+        "dropped_in_24h": dropped.events if dropped else 0,
+    }
+
+
+def _print_health(state: Columns, home: Home) -> None:
+    if state["paused_since"]:
+        say(
+            f"PAUSED since {state['paused_since']}, so every follow is blocked until: {home.command('resume')}",
+            "bold yellow",
+        )
     for problem in state["problems"]:
         say(f"NOT HEALTHY: {problem}", "bold red")
     for warning in state["warnings"]:
@@ -86,6 +99,7 @@ def _print_health(state: Columns) -> None:
     if not (state["problems"] or state["warnings"]):
         say("Healthy", "bold green")
     reviews, oldest = state["reviews"], state["oldest_waiting"]
+    refused = state["refused_posts_in_24h"]
     reviewed = reviews["accepted"] + reviews["rejected"]
     rows = [
         ("last tick", f"{duration(state['seconds_since_tick'])} ago" if state["last_tick"] else "never"),
@@ -94,6 +108,7 @@ def _print_health(state: Columns) -> None:
             "oldest waiting",
             f"row {oldest['id']}, for {duration(oldest['seconds'])}: {oldest['why']}" if oldest else "none",
         ),
+        ("refused posts", f"{refused:,} in 24 h" + (f"; see {home.command('posts --unread')}" if refused else "")),
         ("late verdicts", f"{state['late']:,}"),
         ("reviews", ", ".join(f"{reviews[name]:,} {name}" for name in ("waiting", "accepted", "rejected"))),
         ("model disagreed", f"in {reviews['disagreed']:,} of {reviewed:,} reviews"),

@@ -2,13 +2,12 @@
 
 import uuid
 from collections.abc import Sequence
-from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING
 
 from signal_veto.domain.outage import Outage
 from signal_veto.domain.verdict import Event
-from signal_veto.outputs.destination import Fate, Rejected
+from signal_veto.outputs.destination import Fate, RateLimit, Rejected, fate_of_follow, send_until
 
 if TYPE_CHECKING:
     from signal_veto.web import Web
@@ -18,25 +17,28 @@ _BUSY_OR_DOWN = (408, 429, 502, 503, 504)
 _BAD_POST = (400, 409, 413, 415, 422)
 
 
-@dataclass
 class Webhook:
-    url: str
-    late_seconds: float
     name = WEBHOOK
     label = "the receiver at VETO_WEBHOOK_URL"
+    split_from: str | None = None
     batch_size = 1
-    gap_seconds = 0
+    rate_limit = RateLimit()
+
+    def __init__(self, url: str, late_seconds: float) -> None:
+        self._url, self._late_seconds = url, late_seconds
 
     def fate(self, event: Event, now: float, has_follow: bool) -> Fate:
-        verdict = event.verdict
-        if not verdict:
+        if not event.verdict:
             return Fate.PASS
-        if event.action not in ("follow", "skip"):
-            return Fate.SEND if has_follow else Fate.PASS
-        if verdict.withdrawn_at or verdict.blocked:
-            return Fate.PASS
-        in_time = verdict.is_actionable(now) if event.action == "follow" else now <= event.at + self.late_seconds
-        return Fate.SEND if in_time else Fate.TOO_OLD
+        if event.action == "follow":
+            return fate_of_follow(event, now)
+        if event.action == "skip":
+            is_moot = event.verdict.withdrawn_at or event.verdict.blocked
+            return Fate.PASS if is_moot else send_until(event.at + self._late_seconds, now)
+        return Fate.SEND if has_follow else Fate.PASS
+
+    def first_batch(self, events: Sequence[Event]) -> Sequence[Event]:
+        return events[:1]
 
     def warm_up(self) -> None:
         _ = self._web
@@ -51,7 +53,7 @@ class Webhook:
         seq = event.verdict.seq if event.action in ("follow", "skip") else f"{event.action}:{event.seq}"
         # A header cannot hold a channel's name as it is, and two homes can share a seq.
         key = uuid.uuid5(uuid.NAMESPACE_URL, f"signal-veto:{seq}:{event.key}")
-        status = self._web.start("POST", self.url, json=body, headers={"Idempotency-Key": str(key)})().status
+        status = self._web.start("POST", self._url, json=body, headers={"Idempotency-Key": str(key)})().status
         if status in _BUSY_OR_DOWN:
             raise Outage(f"answered HTTP {status}", may_have_arrived=status == 504)
         if not 200 <= status < 300:

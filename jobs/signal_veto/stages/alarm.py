@@ -9,10 +9,10 @@ from signal_veto.domain.times import duration, minute_of
 from signal_veto.stages.checkup import HEARTBEAT, Checkup, Problem, check_up
 from signal_veto.stages.faults import ALARM_SECONDS
 from signal_veto.stages.stage import Stage
-from signal_veto.store import alarms, health
-from signal_veto.store.alarms import StandingAlarm
+from signal_veto.store import deliveries, events, trouble
 from signal_veto.store.database import Database, transaction
 from signal_veto.store.holds import StoredHolds
+from signal_veto.store.trouble import Down
 
 
 class Alarm(Stage):
@@ -29,28 +29,23 @@ class Alarm(Stage):
         found = check_up(self.tick.home, self.tick.settings, db, now)
         broken, mended = self._changes(db, found, now)
         for problem in broken:
-            with transaction(db):
-                alarm = StandingAlarm(problem.topic, str(problem.subject), problem.since)
-                alarms.sound(db, alarm, f"for {duration(now - problem.since)}, {problem.text}.")
-        for alarm in mended:
-            with transaction(db):
-                dropped = health.dropped_deliveries(db, alarm.topic, alarm.since)
-                loss = f" It missed {counted(dropped['count'], 'event')} for good." if dropped else ""
-                alarms.clear(db, alarm, f"no longer failing, after {duration(now - alarm.since)}.{loss}")
+            _say_down(db, problem, now)
+        for down in mended:
+            _say_recovered(db, down, now)
         if self._owes_heartbeat(now) and found.passes:
             self._send_heartbeat(db)
 
-    def _changes(self, db: Database, found: Checkup, now: float) -> tuple[list[Problem], list[StandingAlarm]]:
+    def _changes(self, db: Database, found: Checkup, now: float) -> tuple[list[Problem], list[Down]]:
         """What the phone has yet to hear is down, and what it has yet to hear is back."""
         if not self.tick.settings.notify:
             return [], []
-        told = {alarm.topic: alarm for alarm in alarms.standing(db)}
+        told = {down.topic: down for down in trouble.told_down(db)}
         problems = [problem for problem in found.problems if problem.subject]
-        lasting = {each.topic: each for each in reversed(problems) if now - each.since >= ALARM_SECONDS}
+        lasting = {each.topic: each for each in reversed(problems) if _is_alarming(each, now)}
         unsettled = found.unproven | {problem.topic for problem in problems}
         return (
             [problem for topic, problem in lasting.items() if topic not in told],
-            [alarm for topic, alarm in told.items() if topic not in unsettled],
+            [down for topic, down in told.items() if topic not in unsettled],
         )
 
     def _owes_heartbeat(self, now: float) -> bool:
@@ -74,4 +69,26 @@ class Alarm(Stage):
             StoredHolds(db).place(HEARTBEAT, Outage(reason))
             self.tick.journal.trouble(HEARTBEAT, reason)
         else:
-            StoredHolds(db).recovered(HEARTBEAT)
+            StoredHolds(db).lift(HEARTBEAT)
+
+
+def _is_alarming(problem: Problem, now: float) -> bool:
+    return problem.kind == "urgent" or now - problem.since >= ALARM_SECONDS
+
+
+def _say_down(db: Database, problem: Problem, now: float) -> None:
+    down = Down(problem.topic, str(problem.subject), problem.since)
+    lasted = "" if problem.kind == "urgent" else f"for {duration(now - down.since)}, "
+    with transaction(db):
+        trouble.mark_down(db, down)
+        events.log_notice(db, down.subject, "down", f"{lasted}{problem.text}.")
+
+
+def _say_recovered(db: Database, down: Down, now: float) -> None:
+    with transaction(db):
+        dropped = deliveries.dropped(db, down.topic, down.since)
+        loss = f" It missed {counted(dropped.events, 'event')} for good." if dropped else ""
+        trouble.mark_recovered(db, down.topic)
+        events.log_notice(
+            db, down.subject, "recovered", f"no longer failing, after {duration(now - down.since)}.{loss}"
+        )

@@ -38,7 +38,7 @@ class Runner:
         if self._run and not self._run.done():
             if time.monotonic() > self.stage.progressed_at + HANG_SECONDS + self.stage.slow_seconds:
                 message = f"the {self.stage.name} stage made no progress, so this tick was ended; the next takes over"
-                self._tick.journal.trouble(f"{self.stage.name} failed", message)
+                self._tick.journal.stage_failed(self.stage.name, message)
                 raise Hung
             return True
         finished = self._finish()
@@ -100,10 +100,10 @@ class Runner:
         if isinstance(error, sqlite3.Error):
             error = explain(error, self._tick.home)
         if isinstance(error, DatabaseFailure):
-            self._tick.journal.trouble(error.kind, f"{error}. It is tried again")
+            self._tick.journal.database_failed(error.kind, f"{error}. It is tried again")
         else:
             message = f"the {self.stage.name} stage failed: {describe(error)}. Nothing is lost, and it is tried again"
-            self._tick.journal.trouble(f"{self.stage.name} failed", message)
+            self._tick.journal.stage_failed(self.stage.name, message)
         # A listener that gave up for long would be deaf for the rest of its minute.
         tries_soon = self._tick.is_listening() and (self.stage.is_urgent or isinstance(error, DatabaseFailure))
         self._rest_until = time.monotonic() + (1 if tries_soon else REST_SECONDS)

@@ -1,4 +1,4 @@
-"""What `status` and `show` read. None of it grows with the number of verdicts."""
+"""What `status` and `show` read. Only `counts` grows with the number of verdicts, and it reads one index."""
 
 from typing import Any
 
@@ -43,10 +43,6 @@ def oldest_waiting(db: Database) -> Columns | None:
     return dict(row) if row else None
 
 
-def holds(db: Database) -> list[Columns]:
-    return list(map(dict, db.execute("SELECT service, reason, since, until FROM holds ORDER BY since")))
-
-
 def unseen_prices(db: Database, now: float) -> Columns | None:
     """The fresh follows whose price was last asked for in vain: how many, and since when."""
     return _if_any(
@@ -57,25 +53,9 @@ def unseen_prices(db: Database, now: float) -> Columns | None:
     )
 
 
-def failing_deliveries(db: Database, destination: str) -> Columns | None:
-    """How many there are, and the oldest."""
-    return _if_any(
-        db,
-        """SELECT count(*) AS count, min(strftime('%s', at) + 0) AS at, key, action, failure AS cause
-           FROM deliveries CROSS JOIN event_log USING (seq) WHERE destination = ? AND failure IS NOT NULL""",
-        destination,
-    )
-
-
-def dropped_deliveries(db: Database, destination: str, since: float) -> Columns | None:
-    """How many there are, and the newest."""
-    return _if_any(
-        db,
-        """SELECT count(*) AS count, max(at) AS at, key, action, cause FROM dropped_deliveries
-           WHERE at > ? AND destination = ?""",
-        since,
-        destination,
-    )
+def refused_posts(db: Database, since: float) -> int:
+    query = "SELECT count(*) FROM posts WHERE reading = 'refused' AND coalesce(posted_at, received_at) > ?"
+    return int(db.execute(query, [since]).fetchone()[0])
 
 
 def channels(db: Database) -> list[Columns]:

@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from signal_veto.domain.times import iso
+from signal_veto.store import trouble
 from signal_veto.store.database import Database, transaction
 from signal_veto.store.reviews import WAITING
 
@@ -97,13 +98,10 @@ def judge_again(db: Database, ids: Sequence[int]) -> list[int]:
 def make_all_due(db: Database) -> list[tuple[str, float]]:
     """Return the bans that stay, each with its end."""
     with transaction(db):
-        db.execute("UPDATE holds SET until = 0 WHERE NOT ban")
         db.execute("UPDATE inbox SET due_at = 0 WHERE status = 'pending' AND due_at > 0")
-        db.execute("UPDATE deliveries SET due_at = 0")
-        db.execute("DELETE FROM dropped_deliveries")  # the user has seen them, and the log keeps them
         db.execute(
             "UPDATE history INDEXED BY history_standing SET watched_at = 0 WHERE standing AND fresh_until > ?",
             [iso(time.time())],
         )
         db.execute(f"UPDATE history SET review_due = 0 WHERE {WAITING} AND review_due > 0")
-    return list(map(tuple, db.execute("SELECT reason, until FROM holds WHERE until > ?", [time.time()])))
+        return trouble.try_again_now(db)

@@ -1,13 +1,95 @@
-"""The record of what is wrong."""
+"""The one record of what is wrong, and of who has heard. `status`, the mail, the phone and the heartbeat read it."""
 
 import time
+from typing import Literal, NamedTuple
 
+from signal_veto.store import deliveries
 from signal_veto.store.database import Database
+
+REMIND_SECONDS = 6 * 3600
+
+Kind = Literal[
+    "outage",  # of an outside service; see holds.py
+    "fault",  # of the job itself
+    "urgent",  # money is at risk, so it is told at once
+]
+
+
+class Trouble(NamedTuple):
+    topic: str
+    kind: Kind
+    subject: str
+    reason: str
+    since: float
+    until: float
+
+
+class Down(NamedTuple):
+    """The phone has been told that this is down, and not yet that it is back."""
+
+    topic: str
+    subject: str
+    since: float
+
+
+def standing(db: Database, kind: Kind) -> list[Trouble]:
+    """Oldest first."""
+    rows = db.execute(f"SELECT {', '.join(Trouble._fields)} FROM trouble WHERE kind = ? ORDER BY since", [kind])
+    return [Trouble(*row) for row in rows]
+
+
+def report(db: Database, topic: str, subject: str, text: str) -> None:
+    """Urgent trouble, which stands until `end`. Reporting it again only changes its text."""
+    begin(db, topic, "urgent", subject, text, time.time())
+
+
+def reported(db: Database) -> set[str]:
+    return {each.topic for each in standing(db, "urgent")}
+
+
+def begin(db: Database, topic: str, kind: Kind, subject: str, reason: str, since: float) -> None:
+    db.execute(
+        """INSERT INTO trouble (topic, kind, subject, reason, since) VALUES (?, ?, ?, ?, ?)
+           ON CONFLICT (topic) DO UPDATE SET
+               kind = excluded.kind, subject = excluded.subject, reason = excluded.reason,
+               since = CASE WHEN kind IS NULL THEN excluded.since ELSE min(since, excluded.since) END""",
+        [topic, kind, subject, reason, since],
+    )
+
+
+def end(db: Database, topic: str) -> None:
+    db.execute("UPDATE trouble SET kind = NULL WHERE topic = ? AND kind IS NOT NULL", [topic])
+
+
+def told_down(db: Database) -> list[Down]:
+    rows = db.execute("SELECT topic, subject, down_since FROM trouble WHERE down_since IS NOT NULL")
+    return [Down(*row) for row in rows]
+
+
+def mark_down(db: Database, down: Down) -> None:
+    db.execute(
+        """INSERT INTO trouble (topic, subject, down_since) VALUES (?, ?, ?)
+           ON CONFLICT (topic) DO UPDATE SET subject = excluded.subject, down_since = excluded.down_since""",
+        down,
+    )
+
+
+def mark_recovered(db: Database, topic: str) -> None:
+    db.execute("UPDATE trouble SET down_since = NULL WHERE topic = ?", [topic])
+
+
+def claim_mail(db: Database, topic: str, now: float) -> bool:
+    """Whether it is time to mail this topic. Of ticks that overlap, only one is told so."""
+    lately = {"topic": topic, "start": now - REMIND_SECONDS, "now": now}
+    if db.execute("SELECT 1 FROM trouble WHERE topic = :topic AND mailed_at > :start", lately).fetchone():
+        return False  # reading first spares the write lock
+    claim = """INSERT INTO trouble (topic, mailed_at) VALUES (:topic, :now)
+               ON CONFLICT (topic) DO UPDATE SET mailed_at = :now WHERE coalesce(mailed_at, 0) <= :start"""
+    return db.execute(claim, lately).rowcount > 0
 
 
 def try_again_now(db: Database) -> list[tuple[str, float]]:
     """What `retry` does to trouble. Return the bans that stay, each with its end. Call inside a transaction."""
-    db.execute("UPDATE holds SET until = 0 WHERE NOT ban")
-    db.execute("UPDATE deliveries SET due_at = 0")
-    db.execute("DELETE FROM dropped_deliveries")  # the user has seen them, and the log keeps them
-    return list(map(tuple, db.execute("SELECT reason, until FROM holds WHERE until > ?", [time.time()])))
+    db.execute("UPDATE trouble SET until = 0 WHERE NOT ban")
+    deliveries.try_again_now(db)
+    return [(each.reason, each.until) for each in standing(db, "outage") if each.until > time.time()]
