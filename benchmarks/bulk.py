@@ -92,7 +92,7 @@ def idle(bench):
             job.run("tick", "--drain")
             assert job.values("SELECT count(*) FROM verdicts")[0] > count
             commands = [("tick",), ("status",), ("show", 1)]
-            times = [f"{words[0]} {typical(partial(job.run, *words)):.3f} s" for words in commands]
+            times = [f"{words[0]} {typical(partial(job.run, *words), 3):.3f} s" for words in commands]
             cursor = job.values("SELECT seq FROM verdicts ORDER BY seq DESC LIMIT 10")[-1]
             for name, query in {
                 "actionable": "SELECT * FROM actionable ORDER BY seq",
@@ -108,11 +108,12 @@ def idle(bench):
 def multiply(job, copies):
     """Have that many copies of the first 100 verdicts, each on time and with a post and an event.
 
-    They are written past the triggers, as old history, since judging a million would take ten minutes.
+    They are written past the triggers, since judging a million would take ten minutes, and without their audits,
+    which would take 3 GB.
     """
     changed = {name: f"{name} + copy * 1000" for name in ("id", "signal_id")}
     changed |= {name: f"{name} || '-' || copy" for name in ("key", "name", "signal_key", "message_id")}
-    changed |= {"seq": "seq - copy * 1000", "late": "0"}
+    changed |= {"seq": "seq - copy * 1000", "late": "0", "audit": "'{}'"}
     with job.connect() as db:
         triggers = db.execute("SELECT name, sql FROM sqlite_master WHERE type = 'trigger'").fetchall()
         db.executescript("PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF; PRAGMA cache_size = -500000")

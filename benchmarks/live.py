@@ -103,7 +103,7 @@ def phone(bench):
             return lambda: len(api.texts()) > number
 
         first = delays(begin, [0], pause=0)
-        yield summary(first + delays(begin, range(1, bench.size(5)), pause=GAP_SECONDS))
+        yield summary(first + delays(begin, range(1, bench.size(4)), pause=GAP_SECONDS))
 
 
 def close(bench):
@@ -125,7 +125,7 @@ def close(bench):
             whales.post("Close the trade now", reply_to=post)
             return [lambda: len(receiver.accepted) > posted, lambda: len(api.texts()) > told]
 
-        closed = posts[: bench.size(12)]
+        closed = posts[: bench.size(10)]
         found = [arrivals(partial(begin, post), GAP_SECONDS if post != closed[0] else 0) for post in closed]
         assert receiver.told[len(coins) :] == [(f"whales:{post}", "withdraw") for post in closed]
         assert all("CLOSE" in text for text in api.texts()[told:]), api.texts()[told:]
@@ -166,7 +166,7 @@ def freqtrade(bench):
                 return lambda: time.sleep(0.01) or bot.orders(key)
 
             found = []
-            for number in range(bench.size(6)):  # one trade at a time
+            for number in range(bench.size(5)):  # one trade at a time
                 found += delays(begin, [number], pause=0.5)
                 job.run("cancel", number + 1, "--close")
                 bot.wait(lambda: not bot.sql("SELECT 1 FROM trades WHERE is_open"))

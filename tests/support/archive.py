@@ -5,6 +5,7 @@ import io
 import re
 import time
 import zipfile
+from functools import lru_cache
 from urllib.parse import unquote
 
 from support.server import Response, Server
@@ -52,12 +53,17 @@ class Archive(Server):
         if not series or end * 60 > time.time():
             return _MISSING
         unit = 60_000_000 if folder == "spot" and year >= "2025" else 60_000
-        rows = [
-            f"{minute * unit},{','.join([f'{value:.8f}' for value in candle])},{(minute + 1) * unit - 1},0,617,0,0,0\n"
-            for minute in range(start, end)
-            if (candle := series(minute))
-        ]
+        rows = _rows(series, start, end, unit)
         content = io.BytesIO()
         with zipfile.ZipFile(content, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as file:
-            file.writestr(f"{stem}.csv", ("" if folder == "spot" else _HEADER) + "".join(rows))
+            file.writestr(f"{stem}.csv", ("" if folder == "spot" else _HEADER) + rows)
         return Response(content.getvalue()) if rows else _MISSING
+
+
+@lru_cache(maxsize=64)  # a benchmark lists one month under many symbols
+def _rows(series, start, end, unit):
+    return "".join(
+        f"{minute * unit},{','.join([f'{value:.8f}' for value in candle])},{(minute + 1) * unit - 1},0,617,0,0,0\n"
+        for minute in range(start, end)
+        if (candle := series(minute))
+    )
