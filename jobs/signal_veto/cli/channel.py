@@ -85,6 +85,11 @@ def channel(args: Namespace) -> int:
     return 0
 
 
+def existing_channel(db: Database, typed: str) -> str:
+    """Its name, from any spelling that `channel` takes."""
+    return _meant(db, typed, channels.signal_counts(db), may_be_new=False)
+
+
 def _meant(db: Database, typed: str, known: dict[str, int], may_be_new: bool) -> str:
     """A slip that made a second channel would leave the real one trading as it did."""
     if typed in known:
