@@ -3,6 +3,7 @@
 import time
 from argparse import ArgumentParser, Namespace
 from collections.abc import Iterator
+from statistics import fmean
 
 from signal_veto.cli.context import home_and_settings
 from signal_veto.cli.options import json_option, row_id
@@ -13,11 +14,13 @@ from signal_veto.domain.times import iso
 from signal_veto.domain.trade import WHY_MISSED
 from signal_veto.domain.verdict import WHY_WITHDRAWN, Verdict
 from signal_veto.errors import Failure
+from signal_veto.freqtrade.notes import Note
 from signal_veto.home import Home
 from signal_veto.outcomes.document import signed
 from signal_veto.outputs import dump
 from signal_veto.settings import Settings
-from signal_veto.store import events, health, trades
+from signal_veto.stages.bot import describe, figure
+from signal_veto.store import bots, events, health, inbox, life, trades
 from signal_veto.store.database import Database, open_database
 from signal_veto.store.health import Columns
 from signal_veto.store.holds import StoredHolds
@@ -39,6 +42,9 @@ def show(args: Namespace) -> int:
         verdict = next((each for each in history if each.id == args.id and not each.withdrawn_at), None)
         log = events.select(db, "key = ?", history[0].key) if history else []
         outcome = trades.outcome_of(db, args.id)
+        signal_id = inbox.signal_id_of(db, args.id) or history[-1].signal_id
+        orders = life.follow_ups_of(db, [signal_id])[signal_id]
+        notes = [Note(**note) for note in bots.notes(db, history[0].key)] if history else []
         if args.json:
             print_json({
                 "signal": row,
@@ -46,6 +52,8 @@ def show(args: Namespace) -> int:
                 "outcome": outcome,
                 "history": list(map(_in_full, history)),
                 "events": [{"seq": e.seq, "at": iso(e.at), "action": e.action, "reason": e.reason} for e in log],
+                "orders": [{"at": iso(each.at), "action": each.action, "stop": each.stop} for each in orders],
+                "bot": [note._asdict() | {"at": iso(note.at)} for note in notes],
             })  # fmt: skip
             return 0
         _print_signal(args.id, row, verdict)
@@ -54,19 +62,16 @@ def show(args: Namespace) -> int:
             _print_chart(home, settings, db, verdict)
         for scored in trades.select(db, "id = ?", args.id):
             _print_outcome(home, scored, outcome, is_edited=not verdict or verdict.seq != scored.seq)
+    if notes:
+        _print_bot(notes, outcome)
+    if orders:
+        heading("Orders, from its channel or from you")
+        table((iso(each.at), each.action.replace("_", " "), each.stop and f"to {each.stop}") for each in orders)
     if history:
-        heading("History")
-        table(
-            (
-                (v.revision, v.id, iso(v.decided_at), v.signal.symbol, v.signal.direction, plain(v.signal.stoploss),
-                 v.audit.action, iso(v.withdrawn_at) if v.withdrawn_at else "current")
-                for v in history
-            ),
-            ("rev", "id", "decided", "symbol", "side", "stop", "action", "withdrawn"),
-        )  # fmt: skip
+        _print_history(history)
     if log:
         heading("Events")
-        table((iso(event.at), event.action, event.reason) for event in log)
+        table((iso(event.at), event.action, event.reason, event.stop and f"stop {plain(event.stop)}") for event in log)
     return 0
 
 
@@ -151,16 +156,62 @@ def _print_outcome(home: Home, scored: Scored, outcome: Columns | None, is_edite
     lines = [("outcome", f"{outcome['outcome']}: {cause}" if cause else outcome["outcome"])]
     for end in ("entry", "exit"):
         if price := outcome[f"{end}_price"]:
-            lines.append((end, f"{plain(float(f'{price:.8g}'))} at {outcome[f'{end}_at']}"))
+            lines.append((end, f"{figure(price)} at {outcome[f'{end}_at']}"))
     if outcome["entry_price"] and outcome["targets_hit"] is not None:
         lines.append(("targets hit", f"{outcome['targets_hit']} of {len(scored.signal.targets)}"))
     if outcome["pnl_pct"] is not None:
-        lines.append(("result", f"{signed(outcome['pnl_pct'])} points (percent of the stake, after costs)"))
+        in_risks = f"{signed(outcome['pnl_r'])} times what it risked"
+        lines.append(("result", f"{signed(outcome['pnl_pct'])} points (percent of the stake, after costs), {in_risks}"))
     if outcome["liquidated"]:
         lines.append(("liquidated", f"yes, at its own leverage of {plain(scored.signal.leverage or 1)}"))
     table([*lines, ("plan", outcome["plan"])])
     if is_edited:
         say("This is the outcome of the post as it was first seen, before the channel edited it.")
+
+
+def _print_bot(notes: list[Note], outcome: Columns | None) -> None:
+    heading("What the bot did")
+    table((iso(note.at), note.kind.replace("_", " "), describe(note)) for note in notes)
+    columns = {
+        name: _as_traded([note for note in notes if note.dry_run == is_dry])
+        for name, is_dry in (("dry run", True), ("live", False))
+        if any(note.kind == "entered" and note.dry_run == is_dry for note in notes)
+    }
+    if columns and outcome:
+        result = "-" if outcome["pnl_pct"] is None else f"{signed(outcome['pnl_pct'])}%"
+        columns = {"replay": [_price(outcome["entry_price"]), _price(outcome["exit_price"]), result]} | columns
+        say()
+        table(zip(("entry", "mean exit", "result"), *columns.values(), strict=True), ("", *columns), numeric_from=1)
+
+
+def _as_traded(notes: list[Note]) -> list[str]:
+    """The entry, the mean exit and the result, in the replay's units."""
+    entries, exits = ([note for note in notes if note.kind == kind] for kind in ("entered", "exited"))
+    total = exits[-1].total if exits else None
+    if total is None:
+        return [_price(_mean_price(entries)), "-", "open"]
+    stake = sum(note.price * note.amount for note in entries)
+    return [_price(_mean_price(entries)), _price(_mean_price(exits)), f"{signed(100 * total / stake)}%"]
+
+
+def _mean_price(notes: list[Note]) -> float:
+    return fmean([note.price / note.scale for note in notes], [note.amount for note in notes])
+
+
+def _print_history(history: list[Verdict]) -> None:
+    heading("History")
+    table(
+        (
+            (v.revision, v.id, iso(v.decided_at), v.signal.symbol, v.signal.direction, plain(v.signal.stoploss),
+             v.audit.action, iso(v.withdrawn_at) if v.withdrawn_at else "current")
+            for v in history
+        ),
+        ("rev", "id", "decided", "symbol", "side", "stop", "action", "withdrawn"),
+    )  # fmt: skip
+
+
+def _price(price: float | None) -> str:
+    return figure(price) if price else "-"
 
 
 def _cell(value: object) -> str:
