@@ -12,8 +12,9 @@ from typing import Literal, NamedTuple
 
 from signal_veto import crontab
 from signal_veto.cli import telegram
+from signal_veto.cli.checklist import Checklist, checklist, edit
 from signal_veto.cli.options import json_option
-from signal_veto.cli.output import print_json, table
+from signal_veto.cli.output import heading, print_json, say, table
 from signal_veto.domain.outage import Hold, Outage
 from signal_veto.domain.times import duration, iso, minute_of
 from signal_veto.errors import Failure, UsageError
@@ -26,7 +27,9 @@ from signal_veto.outputs.webhook import WEBHOOK
 from signal_veto.outputs.wording import Message
 from signal_veto.settings import Settings, hidden_from_cron, load_settings
 from signal_veto.stages import faults
+from signal_veto.stages.bot import faults_of
 from signal_veto.stages.checkup import HEARTBEAT, check_up, why_dead
+from signal_veto.store import bots
 from signal_veto.store.database import Database, DatabaseFailure, open_database, transaction
 from signal_veto.store.holds import StoredHolds
 from signal_veto.telegram import session
@@ -36,7 +39,7 @@ _TEST_MESSAGE = Message("TEST", "signal-veto can reach you here. Verdicts and al
 
 class Finding(NamedTuple):
     check: str
-    result: Literal["ok", "warn", "FAIL"]
+    result: Literal["ok", "todo", "warn", "FAIL"]
     detail: str
     fix: str | None = None
 
@@ -51,30 +54,59 @@ def doctor(args: Namespace) -> int:
     try:
         settings = load_settings(home.env_file, os.environ)
     except UsageError as error:
-        _print([Finding("settings", "FAIL", str(error), _edit_settings(home))], args.json)
+        _print([Finding("settings", "FAIL", str(error), edit(home.env_file))], Checklist(False, []), args.json)
         return error.exit_status
+    in_database, before_money = _with_database(home, settings)
     findings = [
         _settings(home),
-        *_database_and_sources(home, settings),
+        *in_database,
         *_phones(home, settings, args.test_message),
         _dumps(home),
         *_permissions(home, settings),
         *_cron(home, settings),
         _model(settings),
     ]
-    _print(findings, args.json)
-    return int(any(finding.result == "FAIL" for finding in findings))
+    return 0 if _print(findings, before_money, args.json) else 1
 
 
-def _print(findings: list[Finding], as_json: bool) -> None:
+def _print(findings: list[Finding], before_money: Checklist, as_json: bool) -> bool:
+    """Return whether nothing fails. Until the bot is live, a point that is not met is only something to do."""
+    is_live = before_money.is_live
+    points = [
+        Finding(check, "ok" if not fix else once_live if is_live else "todo", detail, fix)
+        for check, detail, fix, once_live in before_money.points
+    ]
+    faults = [each for each in findings if each.result == "FAIL"]
+    unmet = [each for each in points if each.result != "ok"]
+    is_ok = not faults and all(each.result != "FAIL" for each in unmet)
     if as_json:
-        checks = [finding._asdict() | {"result": finding.result.lower()} for finding in findings]
-        print_json({"ok": all(finding.result != "FAIL" for finding in findings), "checks": checks})
-        return
+        readiness = {"live": is_live, "ready": not (faults or unmet), "checklist": _for_programs(points)}
+        print_json({"ok": is_ok, "checks": _for_programs(findings)} | readiness)
+        return is_ok
+    _table(findings)
+    if points:
+        heading("Trading real money" if is_live else "Before real money")
+        _table(points)
+        say()
+        say(_conclusion(is_live, [each.check for each in faults + unmet]), "bold")
+    return is_ok
+
+
+def _for_programs(findings: list[Finding]) -> list[dict[str, object]]:
+    return [finding._asdict() | {"result": finding.result.lower()} for finding in findings]
+
+
+def _table(findings: list[Finding]) -> None:
     rows: list[tuple[str, str, str]] = []
     for check, result, detail, fix in findings:
         rows += [(result, check, detail), ("", "", f"fix: {fix}")] if fix else [(result, check, detail)]
     table(rows)
+
+
+def _conclusion(is_live: bool, left: list[str]) -> str:
+    if left:
+        return f"{'The bot is live' if is_live else 'Not ready to go live'}. See to: {', '.join(dict.fromkeys(left))}."
+    return "The bot is live, and all is in order." if is_live else "Ready to go live, as far as a program can tell."
 
 
 def _settings(home: Home) -> Finding:
@@ -86,7 +118,7 @@ def _settings(home: Home) -> Finding:
     return Finding("settings", "ok", str(home.env_file) if home.env_file.exists() else "the defaults")
 
 
-def _database_and_sources(home: Home, settings: Settings) -> list[Finding]:
+def _with_database(home: Home, settings: Settings) -> tuple[list[Finding], Checklist]:
     try:
         with open_database(home) as db:
             with transaction(db):
@@ -95,17 +127,20 @@ def _database_and_sources(home: Home, settings: Settings) -> list[Finding]:
                 Finding("database", "ok", str(home.database)),
                 *_sources(home, settings, db),
                 *map(Finding._make, telegram.check(home, settings, db)),
+                *_bots(home, db),
                 *_past_work(home, settings, db),
-            ]
+            ], checklist(home, settings, db)
     except DatabaseFailure as failure:
         path = shlex.quote(str(home.database))
         start_again = f"mv -n {path} {path}.bad && {home.command('init')}"
+        if made := sorted(home.folder.glob("backups/signals-*.db")):
+            start_again = home.command(f"restore {shlex.quote(str(made[-1]))}")
         fix = {
             **dict.fromkeys(("SQLITE_NOTADB", "SQLITE_CORRUPT", "foreign"), start_again),
             "SQLITE_BUSY": f"fuser -v {path}  # shows who has it open",
             "newer": "git pull && pip install .  # in your clone",
         }.get(failure.kind, f"df -h {path}; ls -l {path}")
-        return [Finding("database", "FAIL", str(failure), fix)]
+        return [Finding("database", "FAIL", str(failure), fix)], Checklist(False, [])
 
 
 class _OnlyBans(StoredHolds):
@@ -123,7 +158,7 @@ def _sources(home: Home, settings: Settings, db: Database) -> Iterator[Finding]:
         if isinstance(source, Files):
             found = any(source.folder.glob("*-1m-*"))
             detail = f"{source.folder} has {'' if found else 'no '}candle files"
-            yield Finding("files", "ok" if found else "FAIL", detail, None if found else _edit_settings(home))
+            yield Finding("files", "ok" if found else "FAIL", detail, None if found else edit(home.env_file))
         elif source.name not in holds:
             # The minute that is still open is never cached, so this always asks.
             holds[source.name] = source.load([Span("BTCUSDT", now - 1, now + 1)])[0].hold
@@ -141,6 +176,12 @@ def _sources(home: Home, settings: Settings, db: Database) -> Iterator[Finding]:
         )
         detail = f"{hold.reason} at {url}" + (f", and is left alone until {iso(hold.until)}" if hold.ban else "")
         yield Finding(name, "warn" if can_do_without else "FAIL", detail, fix)
+
+
+def _bots(home: Home, db: Database) -> Iterator[Finding]:
+    for folder, place in bots.places(db).items():
+        for text in faults_of(home, folder, place, time.time()).values():
+            yield Finding("bot", "FAIL", text, f"ls -l {shlex.quote(str(folder))}  # and read freqtrade's log")
 
 
 def _past_work(home: Home, settings: Settings, db: Database) -> Iterator[Finding]:
@@ -164,14 +205,14 @@ def _past_work(home: Home, settings: Settings, db: Database) -> Iterator[Finding
 
 def _phones(home: Home, settings: Settings, send_test: bool) -> Iterator[Finding]:
     if send_test and not settings.notify:
-        yield Finding("phone", "FAIL", "VETO_NOTIFY is not set, so no test message was sent", _edit_settings(home))
+        yield Finding("phone", "FAIL", "VETO_NOTIFY is not set, so no test message was sent", edit(home.env_file))
     for number, phone in enumerate(phones(settings), 1):
         try:
             phone.check()
             if send_test:
                 phone.tell(_TEST_MESSAGE)
         except Outage as outage:
-            yield Finding(f"phone {number}", "FAIL", f"{phone.label} {outage}", _edit_settings(home))
+            yield Finding(f"phone {number}", "FAIL", f"{phone.label} {outage}", edit(home.env_file))
         else:
             detail = "took a test message" if send_test else "is well formed; --test-message tries it"
             yield Finding(f"phone {number}", "ok", f"{phone.label} {detail}")
@@ -265,10 +306,6 @@ def _mode(path: Path) -> int:
 
 def _named(paths: list[Path], home: Home) -> str:
     return ", ".join(str(path.relative_to(home.folder)) for path in paths)
-
-
-def _edit_settings(home: Home) -> str:
-    return f"${{EDITOR:-nano}} {shlex.quote(str(home.env_file))}"
 
 
 def _append_setting(home: Home, line: str) -> str:

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 _UNLIMITED = 100_000
 _COLOURS = {
     **dict.fromkeys(("follow", "ok", "accepted", "healthy"), "green"),
-    **dict.fromkeys(("skip", "warn", "warning", "pending", "waiting", "late"), "yellow"),
+    **dict.fromkeys(("skip", "todo", "warn", "warning", "pending", "waiting", "late"), "yellow"),
     **dict.fromkeys(("error", "FAIL", "rejected", "refused"), "bold red"),
 }
 
