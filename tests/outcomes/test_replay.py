@@ -14,7 +14,6 @@ from signal_veto.domain.plan import Plan
 from signal_veto.domain.replay import Replay
 from signal_veto.domain.signal import Signal
 from signal_veto.domain.trade import Course, settle
-from signal_veto.outcomes.statistics import figures
 
 FLAT = (100, 100.5, 99.5, 100)
 T = 1000  # the minute of publication
@@ -217,7 +216,7 @@ def plain_replay(bars, plan, zone, targets, leverage, fresh, before, said, timeo
 
 def test_every_plan_agrees_with_a_plain_second_replay_however_it_is_resumed(monkeypatch):
     monkeypatch.setattr(replay_module, "TIMEOUT_MINUTES", 20)
-    plans = [*COSTS.alternatives(), Plan((50, 30, 20), "trail"), Plan((25, 0, 25), "breakeven")]
+    plans = [*COSTS.standard_plans(), Plan((50, 30, 20), "trail"), Plan((25, 0, 25), "breakeven")]
     dice, seen = random.Random(14), Counter()
     for _ in range(700):
         price = before = dice.choice([95, 99, 100, 100, 100, 101, 103])
@@ -245,7 +244,8 @@ def test_every_plan_agrees_with_a_plain_second_replay_however_it_is_resumed(monk
             expected = plain_replay(bars, plan, timeout=20, **case)
             assert found == pytest.approx(expected) if expected else trade.entry_price is None, (plan, case, bars)
             seen.update([trade.outcome, "liquidated"] if trade.liquidated else [trade.outcome])
-    assert (len(seen), min(seen.values()) > 30) == (7, True), seen
+    assert len(seen) == 7
+    assert min(seen.values()) > 30, seen
 
 
 def test_the_originals_22_trades(data):
@@ -255,6 +255,4 @@ def test_the_originals_22_trades(data):
         for each in trades
     ]
     assert results == pytest.approx([each["pnl_pct"] for each in trades], abs=1e-9)
-    found = figures(np.array(results), np.zeros(22, bool))
-    assert (found.trades, found.wins, round(found.total, 2)) == (22, 15, 52.22)
-    assert (round(found.profit_factor, 2), round(found.sharpe, 3)) == (2.73, 0.309)
+    assert (len(results), sum(each > 0 for each in results), round(sum(results), 2)) == (22, 15, 52.22)

@@ -1,30 +1,18 @@
-"""The figures, and how often luck gets past the intervals."""
+"""How often luck gets past the intervals."""
 
 import numpy as np
 import pytest
 
-from signal_veto.outcomes.statistics import figures, mean_interval
+from signal_veto.outcomes.statistics import mean_interval, more_trades_needed
 
 
 def one_a_week(count):
     return np.arange(count) * 7 * 1440
 
 
-def test_a_worked_example():
-    found = figures(np.array([4.0, -2, 1, -3, 5]), liquidated=np.array([0, 1, 1, 0, 0], bool))
-    assert found._asdict() == pytest.approx(
-        {"trades": 5, "wins": 2, "total": 5, "mean": 1, "profit_factor": 10 / 5, "sharpe": 1 / 10**0.5,
-         "drawdown": 4, "liquidations": 2}
-    )  # fmt: skip
-
-
-def test_drawdown_counts_from_the_start():
-    assert figures(np.array([-2.0, 1]), np.zeros(2, bool)).drawdown == 2
-
-
 def test_without_extremes_it_is_students_interval():
     values = np.array([1.0, -1] * 10)
-    half = 2.093 * values.std(ddof=1) / 20**0.5  # from a table, for 19 degrees of freedom
+    half = 2.861 * values.std(ddof=1) / 20**0.5  # from a table, for 19 degrees of freedom
     assert mean_interval(values, one_a_week(20)) == pytest.approx((-half, half), abs=1e-3)
 
 
@@ -62,4 +50,25 @@ def test_at_most_one_run_in_ten_calls_one_of_40_random_channels_paying(trades, s
 
 
 def test_a_channel_with_a_real_edge_is_found_among_40():
-    assert runs_that_call_a_channel_paying(20, 250, -2, 2, edge=0.75) >= 17
+    assert runs_that_call_a_channel_paying(20, 350, -2, 2, edge=0.75) >= 17
+
+
+def test_a_channel_with_no_edge_that_is_looked_at_every_three_days_for_a_year_is_seldom_called_paying():
+    dice, runs, misled = np.random.default_rng(23), 300, 0
+    for _ in range(runs):
+        minutes, results = np.sort(dice.integers(0, 365 * 1440, 365)), dice.choice([-1.0, 1.0], 365)
+        counts = minutes.searchsorted(np.arange(3, 366, 3) * 1440)
+        # No interval is narrower than 1.9 standard errors, so the other looks need not be worked out.
+        hopeful = [count for count in counts if results[:count].sum() > 1.9 * count**0.5]
+        intervals = (mean_interval(results[:count], minutes[:count], (-1, 1)) for count in hopeful)
+        misled += any(interval and interval.sign > 0 for interval in intervals)
+    assert 0 < misled < 0.05 * runs
+
+
+@pytest.mark.parametrize("sign", [1, -1])
+def test_a_verdict_comes_after_about_as_many_more_trades_as_was_said(sign):
+    def interval_of(count):
+        return mean_interval(sign * np.resize([1.0, -1, 1, -1, 1], count), one_a_week(count), (-1, 1))
+
+    needed = 50 + more_trades_needed(50, sign * 0.2, interval_of(50))
+    assert [interval_of(5 * round(share * needed / 5)).sign for share in (0.7, 1)] == [0, sign]

@@ -8,7 +8,7 @@ from argparse import Namespace
 from pathlib import Path
 
 from signal_veto.cli.output import heading, say, table
-from signal_veto.cli.results import make_report, print_blocks, score_all
+from signal_veto.cli.results import print_blocks, score_all, write_page
 from signal_veto.cli.synthetic import live_posts, make_history
 from signal_veto.domain.outage import Outage
 from signal_veto.domain.times import minute_of
@@ -16,7 +16,7 @@ from signal_veto.domain.verdict import WHY_WITHDRAWN
 from signal_veto.errors import Failure, UsageError
 from signal_veto.home import Home
 from signal_veto.journal import Journal
-from signal_veto.outcomes.document import Table
+from signal_veto.outcomes.report import make_report, synthetic_mark
 from signal_veto.review.model import Model
 from signal_veto.settings import Settings, load_settings
 from signal_veto.store import health, posts, verdicts
@@ -30,6 +30,7 @@ def demo(args: Namespace) -> int:
     if home.folder.exists() and any(home.folder.iterdir()):
         raise UsageError(f"the demo needs a home of its own, and {home.folder} is not empty; leave out --home")
     home.create().env_file.write_text("VETO_SOURCES=files\nVETO_CANDLES_DIR=candles\nVETO_MODEL=none\n")
+    synthetic_mark(home).touch()
     say("These posts, coins and candles are synthetic. The tick that judges them is the real one.", "bold")
     settings = _settings(home)
 
@@ -45,13 +46,12 @@ def demo(args: Namespace) -> int:
         for post in filter(None, stored[: len(live)]):
             _print_post(db, post.id)
         score_all(home, settings, db)
-        report = make_report(settings, db, page)
+        report = make_report(home, settings, db)
+    write_page(report, page)
 
     scorecard = report.sections[1]
     heading(f"{scorecard.title} From {len(history)} older posts")
-    print_blocks(
-        block for block in scorecard.blocks if isinstance(block, Table) or getattr(block, "role", "") == "answer"
-    )
+    print_blocks(scorecard.answer)
     heading("Look further")
     query = "SELECT key, pair, direction, current_stop, safe_leverage FROM actionable"
     say(f"  sqlite3 -header -column {shlex.quote(str(home.database))} '{query}'")

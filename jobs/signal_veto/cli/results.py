@@ -1,28 +1,28 @@
 """`score` and `report`."""
 
 import os
+import re
 import shutil
 import sys
 import textwrap
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from contextlib import suppress
 from functools import partial
 from itertools import pairwise
 from pathlib import Path
 
 from signal_veto.cli.context import home_and_settings
-from signal_veto.cli.output import heading, progress_bar, say, table
-from signal_veto.domain.rules import Thresholds
+from signal_veto.cli.options import json_option
+from signal_veto.cli.output import heading, print_json, progress_bar, say, table
 from signal_veto.domain.text import counted, did_you_mean, quoted
 from signal_veto.domain.times import read_time
 from signal_veto.errors import Failure, UsageError
 from signal_veto.home import Home
 from signal_veto.market.source import Source
 from signal_veto.market.sources import configured_sources
-from signal_veto.outcomes.document import Block, Folded, Lines, Report, Table, Terms, Text
-from signal_veto.outcomes.evidence import Evidence
-from signal_veto.outcomes.report import build_report
+from signal_veto.outcomes.document import Block, Lines, Report, Table, Terms, Text
+from signal_veto.outcomes.report import DEFAULT_WALLET, EVERYTHING, make_report
 from signal_veto.settings import Settings
 from signal_veto.stages.replay import home_plan
 from signal_veto.stages.scoring import Scoring, Stalls
@@ -31,9 +31,8 @@ from signal_veto.store.coverage import Scope
 from signal_veto.store.database import Database, open_database
 from signal_veto.store.holds import StoredHolds
 
-_EVERYTHING = Scope()
 _GAPS_SHOWN = 10
-_STYLES = {"finding": "bold cyan", "answer": "cyan", "subheading": "underline", "note": "dim", "plain": None}
+_STYLES = {"headline": "bold cyan", "answer": "cyan", "subheading": "underline", "note": "dim", "plain": None}
 
 
 def score(args: Namespace) -> int:
@@ -49,7 +48,7 @@ def score(args: Namespace) -> int:
     for cause, count in stalls.gaps.most_common(_GAPS_SHOWN):
         say(f"{counted(count, 'replay')} cannot go on: {cause}", "yellow")
     if len(stalls.gaps) > _GAPS_SHOWN:
-        say(f"There are more gaps: see {home.command('report')}", "yellow")
+        say(f"There are more gaps: see {home.command('report --full')}", "yellow")
     if stalls.outages:
         causes = "; ".join(stalls.outages)
         raise Failure(f"{counted(stalls.outages.total(), 'replay')} left for the next `score`: {causes}")
@@ -65,12 +64,21 @@ def score_all(home: Home, settings: Settings, db: Database) -> Stalls:
 
 def report_options(parser: ArgumentParser) -> None:
     parser.add_argument("-o", "--output", metavar="FILE", help="also write a self-contained HTML page")
+    parser.add_argument("--full", action="store_true", help="print the details too")
+    json_option(parser)
+    parser.add_argument(
+        "--wallet",
+        type=_wallet,
+        default=DEFAULT_WALLET,
+        metavar="USDT",
+        help=f"what the account starts with (default {DEFAULT_WALLET})",
+    )
     parser.add_argument("--channel", type=str.strip, metavar="NAME", help="only this channel's signals")
     for option, is_end, meaning in (("--since", False, "on or after"), ("--until", True, "on or before")):
         parser.add_argument(
             option,
             type=partial(_moment, is_end=is_end),
-            default=_EVERYTHING.until if is_end else _EVERYTHING.since,
+            default=EVERYTHING.until if is_end else EVERYTHING.since,
             metavar="DAY",
             help=f"only signals published {meaning} this UTC day, such as 2026-01-13",
         )
@@ -88,34 +96,22 @@ def report(args: Namespace) -> int:
             hint = did_you_mean(args.channel, known)
             raise Failure(f"there is no channel named {quoted(args.channel)}.{hint}")
         scope = Scope(args.channel, args.since, args.until)
-        made = make_report(settings, db, page, scope, _sources(home, settings, db))
-    if made.warning:
-        say(made.warning, "bold yellow")
-    for name, fact in made.facts.items():
-        _paragraph(f"{name}: {fact}", "dim")
-    for section in made.sections:
-        heading(section.title)
-        print_blocks(section.blocks)
+        made = make_report(home, settings, db, scope, args.wallet, _sources(home, settings, db))
     if page:
-        say()
+        write_page(made, page)
+    if args.json:
+        print_json(made.figures)
+        return 0
+    _print_report(made, args.full)
+    if page:
         say(f"Wrote {page}")
     return 0
 
 
-def make_report(
-    settings: Settings,
-    db: Database,
-    page: Path | None,
-    scope: Scope = _EVERYTHING,
-    sources: Sequence[Source] = (),
-) -> Report:
-    thresholds = Thresholds(settings.min_avg_range_pct, settings.min_momentum_pct)
-    made = build_report(Evidence.gather(db, scope, home_plan(settings), thresholds, sources))
-    if page:
-        from signal_veto.outcomes.page import render_page
+def write_page(made: Report, path: Path) -> None:
+    from signal_veto.outcomes.page import render_page
 
-        page.write_text(render_page(made), encoding="utf-8")
-    return made
+    path.write_text(render_page(made), encoding="utf-8")
 
 
 def _sources(home: Home, settings: Settings, db: Database) -> list[Source]:
@@ -131,9 +127,32 @@ def _moment(text: str, is_end: bool) -> float:
     raise ArgumentTypeError(f"{quoted(text)} is not a day; write the year, month and day, such as 2026-01-13")
 
 
+def _wallet(text: str) -> float:
+    found = re.fullmatch(r"\$?((?:\d{1,3}(?:[, _]\d{3}){1,3}|\d{1,12})(?:\.\d\d?)?)\s*(?:USDT|\$)?", text.strip(), re.I)
+    if not found or (amount := float(re.sub("[, _]", "", found[1]))) < 1:
+        raise ArgumentTypeError(f"{quoted(text)} is not an amount; write one of at least 1, such as 2500")
+    return amount
+
+
+def _print_report(made: Report, is_full: bool) -> None:
+    if made.warning:
+        say(made.warning, "bold yellow")
+    _paragraph(f"Signals: {made.signals}", "dim")
+    _paragraph(f"Plan: {made.plan}", "dim")
+    for section in made.sections:
+        heading(section.title)
+        print_blocks(section.answer)
+        if is_full and section.details:
+            say()
+            print_blocks(section.details)
+    if not is_full and any(section.details for section in made.sections):
+        say()
+        say("For the details, add --full.", "dim")
+
+
 def print_blocks(blocks: Iterable[Block]) -> None:
     for before, block in pairwise([None, *blocks]):
-        if isinstance(before, Table) or isinstance(block, Table) or getattr(block, "role", None) == "subheading":
+        if before and (isinstance(before, Table) or getattr(block, "role", None) == "subheading"):
             say()
         match block:
             case Text(words, role):
@@ -145,19 +164,7 @@ def print_blocks(blocks: Iterable[Block]) -> None:
                 for term, meaning in meanings.items():
                     _paragraph(f"  {term}: {meaning}", "dim", indent="    ")
             case Table():
-                _print_table(block)
-            case Folded(_, inner, is_in_terminal=True):
-                print_blocks(inner)
-
-
-def _print_table(block: Table) -> None:
-    lines, at = [block.header, *(row.cells for row in block.rows)], block.break_at
-    header, *rows = (line[:at] for line in lines)
-    table(rows, header, block.labels)
-    if at:
-        say()
-        header, *rows = ((line[0], *line[at:]) for line in lines)
-        table(rows, header, 1)
+                table([row.cells for row in block.rows], block.header, block.labels)
 
 
 def _paragraph(words: str, style: str | None, indent: str = "") -> None:

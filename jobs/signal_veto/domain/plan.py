@@ -51,18 +51,17 @@ class Plan(NamedTuple):
         ratio = exit_price * (1 - slippage) / (entry * (1 + slippage))
         return 100 * side * (ratio - 1) - self.fee_pct * (1 + ratio)
 
-    def alternatives(self) -> list["Plan"]:
-        """This plan, and then the other standard ones at the same costs."""
-        standard = [
+    def standard_plans(self) -> list["Plan"]:
+        """At this plan's costs."""
+        return [
             self._replace(shares=shares, move_stop=move)
             for shares in _SHARES
             for move in (["never"] if shares == "first" else STOP_MOVES)
         ]
-        return list(dict.fromkeys([self, *standard]))
 
     @property
     def name(self) -> str:
-        shares = _SHARES.get(self._typed_shares) or f"shares of {self._typed_shares}"
+        shares = _SHARES.get(self.typed_shares) or f"shares of {self.typed_shares}"
         return shares if self.shares == "first" else f"{shares}, {STOP_MOVES[self.move_stop]}"
 
     @property
@@ -70,11 +69,7 @@ class Plan(NamedTuple):
         return f"{self.name}; {plain(self.fee_pct)}% fee and {plain(self.slippage_pct)}% slippage on each side"
 
     @property
-    def env_lines(self) -> list[str]:
-        return [f"VETO_EXITS={self._typed_shares}", f"VETO_MOVE_STOP={self.move_stop}"]
-
-    @property
-    def _typed_shares(self) -> str:
+    def typed_shares(self) -> str:
         return self.shares if isinstance(self.shares, str) else ",".join(map(plain, self.shares))
 
     def _then_stop(self, targets: Sequence[float], index: int) -> float | Literal["entry"] | None:

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from signal_veto.domain.plan import STOP_MOVES, Plan
 from signal_veto.domain.signal import Signal
+from signal_veto.domain.sizing import risk_distance
 
 TIMEOUT_MINUTES = 30 * 1440
 OUTCOMES = ("target", "stop", "closed", "timeout", "missed", "open")
@@ -17,8 +18,6 @@ WHY_MISSED = {
 
 
 class Ending(NamedTuple):
-    """Of a position that is held for every target."""
-
     outcome: str
     minute: int
     price: float
@@ -36,7 +35,7 @@ class Course:
     entry_price: float | None = None
     target_minutes: list[int] = field(default_factory=list)
     liquidation_minute: int | None = None
-    endings: dict[str, Ending] = field(default_factory=dict)  # for each way of moving the stop
+    endings: dict[str, Ending] = field(default_factory=dict)  # if held for every target, by way of moving the stop
 
     @property
     def is_over(self) -> bool:
@@ -62,18 +61,36 @@ def settle(course: Course, signal: Signal, plan: Plan) -> TradeResult:
     entry = course.entry_price
     if entry is None:
         return TradeResult("missed" if course.missed else "open")
-    shares, ending = plan.shares_of(len(signal.targets)), course.endings.get(plan.move_stop)
-    hit = min(len(shares), ending.targets_hit if ending else len(course.target_minutes))
-    if hit == len(shares):
-        ending = Ending("target", course.target_minutes[hit - 1], signal.targets[hit - 1], hit)
-    if not ending:
-        liquidated = course.liquidation_minute is not None
-        return TradeResult("open", course.entry_minute, entry, liquidated=liquidated, targets_hit=hit)
+    ending = ending_under(plan, course, signal)
+    is_liquidated, hit = _is_liquidated(course, signal, entry, ending), ending.targets_hit
+    if ending.outcome == "open":
+        return TradeResult("open", course.entry_minute, entry, liquidated=is_liquidated, targets_hit=hit)
+    price = mean_exit(plan, signal, ending)
+    result = plan.result_pct(signal.side, entry, price)
+    return TradeResult(ending.outcome, course.entry_minute, entry, ending.minute, price, result, is_liquidated, hit)
+
+
+def ending_under(plan: Plan, course: Course, signal: Signal) -> Ending:
+    """How the last share of an entered trade left. If it has not, the ending is `open`, at the last price."""
+    ending = course.endings.get(plan.move_stop) or Ending(
+        "open", course.next_minute - 1, course.last_close, len(course.target_minutes)
+    )
+    steps = len(plan.shares_of(len(signal.targets)))
+    if ending.targets_hit >= steps:
+        return Ending("target", course.target_minutes[steps - 1], signal.targets[steps - 1], steps)
+    return ending
+
+
+def mean_exit(plan: Plan, signal: Signal, ending: Ending) -> float:
     price = ending.price
-    for share, target in zip(shares[:hit], signal.targets, strict=False):
+    for share, target in zip(plan.shares_of(len(signal.targets))[: ending.targets_hit], signal.targets, strict=False):
         price += share * (target - ending.price)
-    result, liquidated = plan.result_pct(signal.side, entry, price), _is_liquidated(course, signal, entry, ending)
-    return TradeResult(ending.outcome, course.entry_minute, entry, ending.minute, price, result, liquidated, hit)
+    return price
+
+
+def result_r(plan: Plan, signal: Signal, entry: float, exit_price: float) -> float:
+    """After costs, in units of what the trade risked. The view `outcomes` works out `pnl_r` in the same way."""
+    return plan.result_pct(signal.side, entry, exit_price) / (100 * risk_distance(entry, signal.stoploss))
 
 
 def _is_liquidated(course: Course, signal: Signal, entry: float, ending: Ending) -> bool:

@@ -1,17 +1,19 @@
 """The parts that a report is made of, which the terminal and the page each show in their own way."""
 
 import shlex
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
 from signal_veto.domain.candles import Array
 from signal_veto.domain.times import iso
+from signal_veto.home import Home
 from signal_veto.outcomes.statistics import Interval
 
 
 class Text(NamedTuple):
     words: str
-    role: Literal["finding", "answer", "subheading", "plain", "note"] = "plain"
+    role: Literal["headline", "answer", "subheading", "plain", "note"] = "plain"
 
 
 class Lines(NamedTuple):
@@ -41,50 +43,58 @@ class Table:
     rows: list[TableRow]
     labels: int = 1  # how many columns hold words; the rest hold numbers
     bar_after: int | None = None  # a column's index. Only the page has bars.
-    break_at: int | None = None  # in a terminal, the columns from here on make a second table
     per_line: int | None = None  # on a phone each row becomes a card, with this many cells on a line
 
 
 class Curves(NamedTuple):
-    """Running totals, for the page only."""
+    """Wallets over time, for the page only."""
 
-    caption: str
     minutes: Array
-    totals: dict[str, Array]
+    balances: dict[str, Array]
 
 
-class Folded(NamedTuple):
-    """On the page, it is closed until the reader opens it."""
-
-    title: str
-    blocks: "list[Block]"
-    is_in_terminal: bool = False
-
-
-Block = Text | Lines | Terms | Table | Curves | Folded
-
-
-class Section(NamedTuple):
-    title: str
-    blocks: list[Block]
+Block = Text | Lines | Terms | Table | Curves
 
 
 @dataclass
-class Report:
-    facts: dict[str, str]  # the period, the plan and when it was made
+class Section:
+    name: str  # in links
+    title: str
+    answer: list[Block]
+    details_title: str = ""
+    details: list[Block] = field(default_factory=list)  # folded on the page, and printed with --full
+    figures: dict[str, object] = field(default_factory=dict)  # its part of --json
+
+
+class Report(NamedTuple):
+    signals: str  # how many, whose and when
+    plan: str
     warning: str | None
-    sections: list[Section] = field(default_factory=list)
+    sections: list[Section]  # those that have something to say
+    figures: dict[str, object]
 
 
-def signed(points: float | None, decimals: int = 2) -> str:
+def signed(number: float | None, decimals: int = 2) -> str:
     """What rounds to zero has no sign."""
-    if points is None:
+    if number is None:
         return "-"
-    return f"{points:+,.{decimals}f}" if round(points, decimals) else f"{0:.{decimals}f}"
+    return f"{number:+,.{decimals}f}" if round(number, decimals) else f"{0:.{decimals}f}"
+
+
+def dollars(amount: float) -> str:
+    sign = "-" if round(amount, 2) < 0 else ""
+    return f"{sign}${abs(amount):,.{2 if abs(amount) < 100 else 0}f}".removesuffix(".00")
 
 
 def spanning(interval: Interval | None, decimals: int = 2) -> str:
     return f"{signed(interval.low, decimals)} to {signed(interval.high, decimals)}" if interval else "too few trades"
+
+
+def on_luck(interval: Interval | None) -> str:
+    """The end of a sentence that gives a result."""
+    if not interval:
+        return "but there are too few trades to test that"
+    return "which is more than luck explains" if interval.sign else "which could be luck"
 
 
 def rate(count: float, total: float) -> str:
@@ -95,6 +105,18 @@ def day_of(seconds: float) -> str:
     return iso(seconds)[:10]
 
 
-def channel_command(name: str, option: str) -> str:
-    words = [option, "--", name] if name.startswith("-") else [name, option]
-    return shlex.join(["signal-veto", "channel", *words])
+def listed(names: Sequence[str]) -> str:
+    return " and ".join(filter(None, (", ".join(names[:-1]), names[-1])))
+
+
+def channel_command(home: Home, name: str, *options: str) -> str:
+    if name.startswith("-"):
+        return f"{home.command(shlex.join(['channel', *options]))} -- {shlex.quote(name)}"
+    return home.command(shlex.join(["channel", name, *options]))
+
+
+def commands(lines: list[str], most: int) -> tuple[list[Block], list[Block]]:
+    """For the answer, and for the details, which hold them instead if they are more than `most`."""
+    if len(lines) > most:
+        return [Text(f"The details list the {len(lines)} commands for this.")], [Lines(lines)]
+    return [Lines(lines)] if lines else [], []

@@ -1,6 +1,7 @@
 """The report as one HTML page that needs no network. Charts stretch, and their text does not, so it suits a phone."""
 
 import re
+import time
 from pathlib import Path
 from typing import Any
 
@@ -8,7 +9,8 @@ import jinja2
 import numpy as np
 
 from signal_veto.domain.text import printable
-from signal_veto.outcomes.document import Curves, Report, Table, day_of, signed
+from signal_veto.domain.times import iso
+from signal_veto.outcomes.document import Curves, Report, Table, day_of, dollars
 
 _COMMAND = re.compile(r"`(signal-veto [^`]*)`")
 
@@ -23,7 +25,9 @@ def render_page(report: Report) -> str:
         finalize=lambda value: printable(value) if type(value) is str else value,
     )
     helpers = {"kind": _kind, "bars": _bars, "chart": _chart, "split_at_commands": _COMMAND.split}
-    return environment.from_string(source, helpers).render(report=report)
+    return environment.from_string(source, helpers).render(
+        report=report, made_at=iso(time.time())[:16].replace("T", " ")
+    )
 
 
 def _kind(block: object) -> str:
@@ -47,25 +51,24 @@ def _bars(table: Table) -> list[dict[str, float] | None]:
 
 def _chart(curves: Curves) -> dict[str, Any]:
     """Places are in percent of the width and height."""
-    every = np.concatenate([[0], *curves.totals.values()])
-    least, most = every.min(), max(every.max(), every.min() + 1)
+    every = np.concatenate(list(curves.balances.values()))
+    start = every[0]
+    least, most = min(every.min(), start * 0.99), max(every.max(), start * 1.01)
     magnitude = 10 ** np.floor(np.log10((most - least) / 4))
     step = next(size * magnitude for size in (1, 2, 5, 10) if size * magnitude >= (most - least) / 5)
     levels = step * np.arange(np.ceil(least / step), np.floor(most / step) + 1)
     across = np.linspace(0, 100, len(curves.minutes))
 
-    def down(points: Any) -> Any:
-        return 100 * (most - points) / (most - least)
+    def down(balance: Any) -> Any:
+        return np.round(100 * (most - balance) / (most - least), 2)
 
     return {
-        "levels": [(signed(level, 0 if step >= 1 else 1), round(down(level), 2), not level) for level in levels],
-        "lines": [
-            (
-                name,
-                signed(totals[-1], 1),
-                " ".join(f"{x:.2f},{y:.2f}" for x, y in zip(across, down(totals), strict=True)),
-            )
-            for name, totals in curves.totals.items()
-        ],
-        "days": [day_of(60 * curves.minutes[index]) for index in (0, len(across) // 2, -1)],
+        "levels": [(dollars(level), down(level)) for level in levels],
+        "label_width": max(len(dollars(level)) for level in levels),
+        "start": down(start),
+        "lines": {
+            name: " ".join(f"{x:.1f},{y}" for x, y in zip(across, down(balances), strict=True))
+            for name, balances in curves.balances.items()
+        },
+        "days": [day_of(60 * curves.minutes[index]) for index in (0, -1)],
     }

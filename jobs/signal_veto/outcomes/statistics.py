@@ -1,4 +1,4 @@
-"""The figures of a set of trades, and how sure they are. Results are points: percent of one equal stake."""
+"""How far luck could have moved a mean result."""
 
 import math
 from statistics import NormalDist
@@ -11,17 +11,8 @@ from signal_veto.domain.candles import Array
 MIN_TRADES = 20
 MIN_DAYS = 10
 ENOUGH = f"{MIN_TRADES} trades on {MIN_DAYS} different days"
-
-
-class Figures(NamedTuple):
-    trades: int
-    wins: int
-    total: float
-    mean: float | None
-    profit_factor: float | None
-    sharpe: float | None
-    drawdown: float
-    liquidations: int
+# On each side. The usual 2.5% is for one look: a trader who looks every few days for a year would be misled in 9%.
+RISK_OF_LUCK = 0.005
 
 
 class Interval(NamedTuple):
@@ -33,25 +24,8 @@ class Interval(NamedTuple):
         """+1 if it is wholly above zero, -1 if wholly below, and 0 if luck could explain either."""
         return (self.low > 1e-9) - (self.high < -1e-9)
 
-    def times(self, count: int) -> "Interval":
-        return Interval(self.low * count, self.high * count)
-
-
-def figures(results: Array, liquidated: Array) -> Figures:
-    """`results` are in the order that the trades closed. A trade that was liquidated is no win."""
-    equity = np.concatenate([[0], results.cumsum()])
-    losses = -results[results < 0].sum()
-    spread = results.std() if len(results) else 0  # the population's
-    return Figures(
-        trades=len(results),
-        wins=int(((results > 0) & ~liquidated).sum()),
-        total=float(equity[-1]),
-        mean=float(results.mean()) if len(results) else None,
-        profit_factor=float(results[results > 0].sum() / losses) if losses else None,
-        sharpe=float(results.mean() / spread) if spread > 1e-9 else None,
-        drawdown=float((np.maximum.accumulate(equity) - equity).max()),
-        liquidations=int(liquidated.sum()),
-    )
+    def times(self, factor: int) -> "Interval":
+        return Interval(*sorted((self.low * factor, self.high * factor)))
 
 
 def is_enough(minutes: Array) -> bool:
@@ -61,7 +35,7 @@ def is_enough(minutes: Array) -> bool:
 def mean_interval(
     values: Array, minutes: Array, extremes: tuple[float, float] = (0, 0), compared: int = 1, least_spread: float = 0
 ) -> Interval | None:
-    """Where the true mean lies, with 95% confidence for all `compared` such intervals together.
+    """Where the true mean lies, with 99% confidence for all `compared` such intervals together.
 
     `extremes` are the usual results at the stop and at the targets. A run of small wins has almost no spread until its
     first stop comes, so each side is widened as Wilson's interval widens a win rate's.
@@ -69,7 +43,7 @@ def mean_interval(
     if not is_enough(minutes):
         return None
     mean, variance = float(values.mean()), max(float(values.var(ddof=1)), least_spread**2)
-    z, freedom = NormalDist().inv_cdf(1 - 0.025 / max(compared, 1)), len(np.unique(minutes // 1440)) - 1
+    z, freedom = NormalDist().inv_cdf(1 - RISK_OF_LUCK / compared), len(np.unique(minutes // 1440)) - 1
     t = z + (z**3 + z) / (4 * freedom) + (5 * z**5 + 16 * z**3 + 3 * z) / (96 * freedom**2)  # Student's, by its series
     k = t**2 * _overlap(values, minutes) / len(values)
 
@@ -80,6 +54,12 @@ def mean_interval(
         return max(unseen * distance, math.sqrt(k * variance))
 
     return Interval(mean - reach(mean - extremes[0]), mean + reach(extremes[1] - mean))
+
+
+def more_trades_needed(count: int, mean: float, interval: Interval) -> float:
+    """Until the interval is clear of zero, if the mean stays as it is. It narrows with the root of the count."""
+    reach = mean - interval.low if mean > 0 else interval.high - mean
+    return count * ((reach / mean) ** 2 - 1) if abs(mean) > 1e-9 else math.inf
 
 
 def _overlap(values: Array, minutes: Array) -> float:

@@ -34,8 +34,6 @@ class Scored:
     fresh_until: float
     was_followed: bool
     metric: float  # the one that decides its direction
-    sure_level: str
-    is_reviewed: bool
     source: str
     market: str | None
     last_close: float
@@ -72,7 +70,7 @@ def select(db: Database, condition: str, *values: object) -> list[Scored]:
     """Oldest first. `condition` is SQL on the table history."""
     rows = db.execute(
         f"""SELECT seq, id, signal_id, channel, symbol, direction, targets, stoploss, entry_from, entry_to, leverage,
-                   published_at, fresh_until, action, avg_range_pct, momentum_24h_pct, sure_level, review,
+                   published_at, fresh_until, action, avg_range_pct, momentum_24h_pct,
                    stall, obeyed, json_extract(audit, '$.source', '$.market', '$.window.lastClose') AS candles,
                    CASE WHEN {_KNOWS_EVERY_ORDER} THEN course END AS course
             FROM {_SCORED} AND {condition} ORDER BY published_at, id""",
@@ -95,8 +93,6 @@ def _scored(row: Row) -> Scored:
         fresh_until=from_iso(row["fresh_until"]),
         was_followed=row["action"] == "follow",
         metric=row["avg_range_pct" if row["direction"] == "short" else "momentum_24h_pct"],
-        sure_level=row["sure_level"],
-        is_reviewed=row["review"] == "accepted",
         source=source,
         market=market,
         last_close=last_close,
