@@ -20,7 +20,6 @@ class Home:
         self.candle_cache = self.state / "candles.db"
         self.heartbeat = self.state / "last-tick"
         self.pinged = self.state / "last-heartbeat"
-        self.caught_up = self.state / "last-feed"  # when the feed last had all that Telegram has
         self.deciding = self.state / "deciding"  # left behind by a tick that dies while it judges rows
         self.log = self.state / "tick.log"
         self.notices = self.state / "notices"
@@ -52,9 +51,6 @@ class Home:
 
     def last_tick(self) -> float | None:
         return _touched_at(self.heartbeat)
-
-    def last_caught_up(self) -> float:
-        return _touched_at(self.caught_up) or 0
 
     @contextmanager
     def lock(self, name: str, wait: float = 0) -> Iterator[bool]:

@@ -12,7 +12,6 @@ from signal_veto.journal import Journal
 from signal_veto.settings import Settings
 from signal_veto.stages import supervision
 from signal_veto.stages.alarm import Alarm
-from signal_veto.stages.announce import Announce
 from signal_veto.stages.bot import Bot
 from signal_veto.stages.decide import Decide
 from signal_veto.stages.deliver import Deliver, destinations
@@ -35,11 +34,10 @@ CLOCK_SECONDS = 0.25  # and work that only time has made due
 def pipeline(tick: Tick) -> list[Stage]:
     return [
         Feed(tick),  # Telegram -> posts
-        Read(tick),  # posts -> inbox
+        Read(tick),  # posts -> inbox and follow-ups; users' own writes -> events
         SecondReading(tick),  # posts that the reader refused -> the model's reading
         Decide(tick),  # inbox -> verdicts
         Watch(tick),  # prices -> what is still actionable
-        Announce(tick),  # users' edits and deletions -> events
         Bot(tick),  # the bot's notes -> events
         Alarm(tick),  # what is broken -> events, and the heartbeat
         *(Deliver(tick, destination) for destination in destinations(tick.settings)),  # events -> webhook, phone

@@ -51,7 +51,8 @@ def test_the_price_since_publication(side, zone, last_close, candles, expected):
         rows.append([minute * 60_000, close, max(best, worst), min(best, worst), close, 1])
     judged = signal(side, (99, 100) if zone else (None, None))
     since = Candles.from_rows(np.array(rows))
-    assert check_price(judged, *mirrored(side, last_close), since) == expected
+    hit = check_price(judged, *mirrored(side, last_close), since, now=(T + 10) * 60)
+    assert (hit and hit.cause) == expected
 
 
 def test_old_candles_do_not_count_as_seeing_the_price_now():

@@ -45,7 +45,9 @@ def rows(job, query=SIGNALS):
 
 
 def follow_ups(job):
-    return rows(job, "SELECT name, action, at, scored FROM follow_ups JOIN signals USING (signal_id) ORDER BY at")
+    query = """SELECT channel || ':' || message_id, action, at, scored
+               FROM follow_ups JOIN signals USING (signal_id) ORDER BY at, signal_id"""
+    return rows(job, query)
 
 
 def test_what_telegram_writes_that_is_not_json_loses_nothing(job):
@@ -320,12 +322,14 @@ def test_refusals_are_grouped_by_cause_and_admitted_by_a_default(job):
     assert "40 added" in load(job, path)
 
 
-def test_importing_again_does_not_settle_a_doubtful_close_by_what_came_later(job):
+def test_importing_again_repeats_no_order(job):
     later = [message(3, "Close #BTC now", at=START + 2 * DAY), message(4, "Close now", at=START + 3 * DAY, reply_to=1)]
     path = export(job, message(1, call()), message(2, call(stop=97, targets="103, 104")), *later)
     for _ in range(2):
         load(job, path)
-        assert follow_ups(job) == [("Whales:1", "close", START + 3 * DAY, 1)]
+        assert follow_ups(job) == [
+            (f"Whales:{n}", "close", START + days * DAY, 1) for n, days in ((1, 2), (2, 2), (1, 3))
+        ]
 
 
 def test_a_default_stop_admits_ticked_winners_and_the_closes_that_came_later(job):

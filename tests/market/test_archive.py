@@ -4,10 +4,10 @@ import time
 
 import pytest
 
+from signal_veto import judge
 from signal_veto.market import sources
 from signal_veto.market.sources import archive_url
 from signal_veto.settings import Settings
-from signal_veto.stages import decide
 from support import reference
 from support.archive import Archive
 from support.exchange import from_files, wavy, without
@@ -54,7 +54,7 @@ def test_old_candles_are_downloaded_once_and_cost_the_api_nothing(job, exchange,
 @pytest.mark.slow
 def test_a_backlog_that_works_through_a_month_takes_its_file(job, archive, monkeypatch):
     job.insert_all(LONG | {"published_at": (T - 1440 * day) * 60} for day in range(50, 70))
-    monkeypatch.setattr(decide, "BATCH_SIZE", 2)
+    monkeypatch.setattr(judge, "BATCH_SIZE", 2)
     job.run("tick", "--drain")
     assert [request.path.split("/")[3] for request in archive.requests] == ["daily"] * 5 + ["monthly"]
     assert {"pending", "error"}.isdisjoint(job.statuses())

@@ -44,7 +44,7 @@ def news(job, phone, status=0):
 
 
 def test_a_signals_whole_life_in_words_that_a_trader_can_act_on(job, phone):
-    levels = "Entry 99.5 - 100.5, targets 101 / 102 / 103, stop 98, at most 32x (posted: 50x)"
+    levels = "Entry 99.5 - 100.5, targets 101 / 102 / 103, stop 98, at most 24x (posted: 50x)"
     origin = "From whales, TIME (id 1)"
     job.post(1, POST)
     (follow,) = news(job, phone)
@@ -73,7 +73,7 @@ def test_skips_and_fresh_refusals_are_told_and_history_is_not(job, phone):
     said = "\n".join(news(job, phone, status=1))
     assert "SKIP BTC/USDT SHORT\nThe coin is asleep: it ranges 0.2000% a minute, and a SHORT needs 1%.\nEntry" in said
     assert "REFUSED\nRow 6 of c: stoploss: '?'" in said
-    assert "REFUSED\nPost 3 of whales: " in said
+    assert "REFUSED\nBTCUSDT, post 3 of whales: " in said
 
 
 def test_a_follow_that_is_blocked_from_birth_is_a_verdict_and_no_withdrawal(job, phone, exchange):

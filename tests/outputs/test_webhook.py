@@ -120,7 +120,7 @@ def test_a_receiver_that_fails_on_withdrawals_still_gets_the_new_revision(job, r
     job.run("tick", status=1)
     clock.advance(11)
     job.run("tick", status=None)
-    assert [request.body["stoploss"] for request in receiver.accepted] == [98, 99]
+    assert told_stops(receiver) == [("follow", 98, 98), ("move_stop", 99, 99), ("follow", 99, 99)]
 
 
 def test_only_a_key_that_was_posted_as_follow_is_withdrawn(job, receiver, exchange):

@@ -3,7 +3,9 @@
 import json
 import subprocess
 import sys
+import time
 
+from signal_veto.stages.read import Read
 from support.exchange import moving, steady
 from support.job import LONG, PAST, ROOT, SHORT, fresh, minutes_ago
 from support.server import Response
@@ -36,15 +38,15 @@ def test_a_follow_whose_price_is_past_a_level_never_enters(job, exchange, receiv
     assert "the price has already reached its first target" in job.run("status").stdout
 
 
-def test_a_follow_is_watched_with_one_request_a_minute_for_each_symbol(job, exchange, receiver):
+def test_a_follow_is_watched_with_one_request_a_minute_for_each_symbol(clock, job, exchange, receiver):
     exchange.list("ETHUSDT", steady())
     job.set(VETO_LATE_MINUTES=90)
     hour_ago = {"published_at": minutes_ago(60)}
     job.insert_all([LONG | hour_ago, SHORT | hour_ago, LONG | hour_ago | {"stoploss": 90}, LONG | {"symbol": "ETH"}])
     job.run("tick")
     assert len(exchange.requests) <= 4 + 2  # two for each cold symbol, and a watch if a minute began meanwhile
+    clock.advance(60)
     exchange.list("BTCUSDT", moving((0, 97)))
-    job.pass_time(60)
     exchange.requests.clear()
     job.run("tick")
     assert blocked(job) == ["stop_hit", "target_hit", None, None]
@@ -57,30 +59,31 @@ def test_a_follow_is_watched_with_one_request_a_minute_for_each_symbol(job, exch
     assert (blocked(job)[0], len(receiver.told)) == ("stop_hit", 6)
 
 
-def test_an_unseen_price_blocks_until_it_is_seen_again(job, exchange):
+def test_an_unseen_price_blocks_until_it_is_seen_again(clock, job, exchange):
     job.set(VETO_SOURCES="binance")  # or another would stand in
     job.insert_all([LONG])
     job.run("tick")
-    job.pass_time(301)  # cron has stopped
+    clock.advance(301)  # cron has stopped
     assert (blocked(job), job.sql("SELECT * FROM actionable")) == (["unchecked"], [])
     exchange.faults["binance"] = Response({}, 500)
     assert "price of 1 follow cannot be seen" in job.run("tick", status=1).stderr
     assert blocked(job) == ["unchecked"]
     exchange.faults.clear()
-    job.pass_time(60)
+    clock.advance(60)
     job.run("tick")
     assert (job.values("SELECT id FROM actionable"), job.events()) == ([1], [("1", "follow", "default")])
 
 
-def test_a_follow_that_was_cancelled_while_cron_was_stopped_does_not_come_back(job, receiver):
+def test_a_follow_that_was_cancelled_while_cron_was_stopped_does_not_come_back(clock, job, receiver, monkeypatch):
     receiver.status = 503
     job.post(1, "#BTC LONG\nTP 101\nSL 98")
     job.run("tick", status=1)
     receiver.status = 200
-    job.pass_time(301)
+    clock.advance(301)
     job.post(2, "Cancel", reply_to=1)
-    slowly = "import time; from signal_veto.stages.read import Read; run = Read.run\n"
-    job.run("tick", patch=slowly + "Read.run = lambda *given: time.sleep(1.5) or run(*given)")
+    run = Read.run
+    monkeypatch.setattr(Read, "run", lambda *given: time.sleep(0.5) or run(*given))
+    job.run("tick")
     assert (blocked(job), receiver.told) == (["cancelled"], [])
 
 
@@ -114,7 +117,7 @@ def test_a_row_tells_a_bot_all_that_it_needs(job):
     job.insert(stoploss=15, leverage=3)
     job.insert()
     job.run("tick")
-    assert job.values("SELECT safe_leverage FROM verdicts ORDER BY id") == [26, 40, 31, 1, 1]
+    assert job.values("SELECT safe_leverage FROM verdicts ORDER BY id") == [21, 27, 23, 1, 1]
     (row,) = job.sql("SELECT pair, current_stop, exits FROM verdicts WHERE id = 1")
     assert (row["pair"], row["current_stop"]) == ("BTC/USDT", 97)
     assert [tuple(step.values()) for step in json.loads(row["exits"])] == [
@@ -150,7 +153,7 @@ def test_the_example_bot_orders_once_and_obeys_a_withdrawal(job, tmp_path):
     command = [sys.executable, ROOT / "examples/bot.py", job.database, tmp_path / "bot.db"]
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as bot:
         try:
-            assert bot.stdout.readline().startswith("order 1: long BTC/USDT at 40x, stop 98.0")
+            assert bot.stdout.readline().startswith("order 1: long BTC/USDT at 27x, stop 98.0")
             job.run("cancel", 2)
             job.run("cancel", 1)
             assert bot.stdout.readline() == "cancel any unfilled order of 1: cancelled\n"

@@ -67,7 +67,9 @@ def test_each_kind_of_post_is_read_once(job):
     said = job.run("tick", status=1).stderr
     assert readings(job) == ["signal", "other", "refused", "signal", "signal", "refused", "other", "signal", "signal"]
     errors = by_id(job, "error", "posts WHERE error IS NOT NULL")
-    assert ("SHORT" in errors["3"], errors["4"].startswith("published_at: "), errors["3"] in said) == (True,) * 3
+    assert "SHORT" in errors["3"]
+    assert errors["3"] in said
+    assert errors["4"].startswith("published_at: ")
     assert sorted(job.values("SELECT message_id FROM actionable WHERE channel = 'whales'")) == ["1", "6"]
     assert job.values("SELECT blocked FROM verdicts WHERE channel = 'manual' ORDER BY id") == [None, "duplicate"]
     assert by_id(job, "published_at, late")["7"] == (PAST, 1)
@@ -91,7 +93,7 @@ def test_a_follow_up_that_is_read_with_its_signal_keeps_it_from_bots(job, receiv
     assert receiver.told == [("whales:6", "follow")]
 
 
-def test_a_post_that_names_a_coin_means_the_channels_one_live_signal_on_it(job):
+def test_a_post_that_names_a_coin_means_the_channels_open_signals_on_it(job):
     job.post(1, call(), published_at=minutes_ago(3 * 1440))
     job.post(2, call("ETH"))
     job.post(3, call("ETH", stop=96), channel="sharks")
@@ -107,13 +109,13 @@ def test_a_post_that_names_a_coin_means_the_channels_one_live_signal_on_it(job):
     job.post(20, "Close the trade now")
     job.run("tick")
     assert by_id(job, "blocked") == {
-        "1": "closed", "2": "closed", "3": None, "4": "cancelled", "5": "cancelled", "6": None, "7": None,
+        "1": "closed", "2": "closed", "3": None, "4": "closed", "5": "closed", "6": "closed", "7": "closed",
         "8": "closed", "9": "closed",
     }  # fmt: skip
-    assert readings(job)[-8:] == ["close", "close", "cancel", "other", "close", "close", "other", "other"]
+    assert readings(job)[-8:] == ["close"] * 6 + ["other", "other"]
 
 
-def test_a_reply_never_becomes_a_signal_on_its_coin_and_cancels_when_in_doubt(job):
+def test_a_reply_to_a_running_trade_is_no_signal_on_its_coin_and_cancels_when_in_doubt(job):
     for number, coin in enumerate(("BTC", "ETH", "SOL", "ADA", "XRP"), 1):
         job.post(number, call(coin))
     job.post(6, call("BTC", stop=90), published_at=minutes_ago(1440))
@@ -126,7 +128,7 @@ def test_a_reply_never_becomes_a_signal_on_its_coin_and_cancels_when_in_doubt(jo
     job.post(15, call("DOT"), reply_to=5)
     job.post(16, call("BTC", stop=91, targets=110), reply_to=6)
     job.post(17, "Close #BTC now", reply_to=7)
-    assert "never becomes a new signal" in job.run("tick", status=1).stderr
+    assert "is no new signal while that trade may be running" in job.run("tick", status=1).stderr
     assert readings(job)[7:] == ["other", "cancel", "move_stop", "cancel", "signal", "refused", "other"]
     assert by_id(job, "blocked") == {
         "1": None, "2": "cancelled", "3": "stop_moved", "4": "cancelled", "5": None, "6": None, "15": None,
@@ -161,7 +163,7 @@ def test_what_an_edit_does_to_a_fresh_a_blocked_and_a_stale_signal(job):
         "unreadable": (1, 98, 98, "cancelled"),
         "taken back": (1, 98, 98, "cancelled"),
         "past entry": (1, 98, 100.7, "stop_moved"),
-        "blocked": (1, 98, 99, "cancelled"),
+        "blocked": (2, 99, 99, "cancelled"),
         "stale, tighter": (1, 98, 99, "stop_moved"),
         "stale, looser": (1, 98, 98, None),
     }
@@ -176,7 +178,7 @@ def test_an_edit_before_the_first_verdict_is_traded_and_the_post_as_first_seen_i
     job.post(2, call("ETHH"))  # no market has it
     job.post(2, call("ETH"))
     job.post(1, call(stop=96))
-    job.run("tick")
+    assert "does not list it" in job.run("tick", status=1).stderr
     assert by_id(job, "symbol, stoploss", "actionable") == {"1": ("BTCUSDT", 96), "2": ("ETHUSDT", 98)}
     assert sorted(job.events()) == [("whales:1", "follow", "default"), ("whales:2", "follow", "default")]
     assert sorted(request.body["stoploss"] for request in receiver.accepted) == [96, 98]

@@ -15,7 +15,7 @@ from support.provided import provided
 
 VERDICT_COLUMNS = """seq key revision id channel message_id published_at symbol direction entry_from entry_to targets
 stoploss leverage action rule avg_range_pct momentum_24h_pct sure_level confidence description warnings author review
-late decided_at blocked pair current_stop safe_leverage exits"""
+late decided_at blocked pair current_stop safe_leverage exits risk"""
 
 
 def test_a_row_becomes_a_normalised_verdict_with_an_audit_and_a_dump(job):

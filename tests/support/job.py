@@ -72,7 +72,7 @@ def _run_here(words, env, typed):
             undo.callback(set_handler, number, getsignal(number))
         undo.callback(os.umask, os.umask(0o022))
         undo.enter_context(mock.patch.dict(os.environ, env, clear=True))
-        undo.enter_context(mock.patch.multiple(sys, argv=["signal-veto", *words], **streams))
+        undo.enter_context(mock.patch.multiple(sys, argv=[str(PROGRAM), *words], **streams))
         at_exit = ExitStack()
         undo.push(at_exit)
         undo.enter_context(mock.patch("atexit.register", partial(_if_ours, at_exit, atexit.register)))

@@ -1,5 +1,6 @@
 """`add`: one signal from flags, or one post."""
 
+import json
 import sys
 import time
 from argparse import ArgumentParser, Namespace
@@ -14,17 +15,19 @@ from signal_veto.errors import Failure, UsageError
 from signal_veto.home import Home
 from signal_veto.importing.identity import fingerprint, message_id_of
 from signal_veto.importing.rows import checked, summary
-from signal_veto.importing.writing import write_post
-from signal_veto.posts.reader import read
-from signal_veto.posts.readings import Call, Instruction, Reading
-from signal_veto.stages.post_effects import Effect, PostEffects, time_of
-from signal_veto.store import inbox, posts
+from signal_veto.intake import Effect, Intake, reading_of, time_of
+from signal_veto.posts.readings import Call, Instruction, Reading, Refusal
+from signal_veto.store import inbox, signals
 from signal_veto.store.channels import Channels
 from signal_veto.store.database import Database, open_database, transaction
 from signal_veto.store.posts import NewPost
 
 _MAX_POST_BYTES = 4 * MAX_NOTE_LENGTH
 _DONE = {"cancel": "Cancelled", "close": "Closed", "move_stop": "Passed on a stop move for"}
+_LATER = {
+    "awaits_verdict": "The edit is stored. The next tick judges the post as it was first seen, and then the edit.",
+    "awaits_model": "The reader in code cannot read this post, so the next tick asks the model.",
+}
 
 
 def add_options(parser: ArgumentParser) -> None:
@@ -79,24 +82,29 @@ def _add(db: Database, home: Home, named: NewPost, flags: dict[str, str]) -> int
 
 
 def _add_post(db: Database, home: Home, fresh_minutes: float, post: NewPost, flags: dict[str, str]) -> int:
-    reading = read(post.text or "", is_reply=post.reply_to is not None)
-    if isinstance(reading, Call) and not post.message_id:  # or a post that is delivered twice would be traded twice
+    reading = reading_of(post.text or "", post.reply_to is not None)
+    if isinstance(reading, Call | Refusal) and not post.message_id:  # or one that is delivered twice is traded twice
         day = iso(time_of(post.published_at, time.time())[0])[:10]
         post = post._replace(message_id=fingerprint(f"{day} {flags.get('note', post.text)}"))
     with transaction(db):
-        effect = write_post(db, PostEffects(db, fresh_minutes, restores=True), post, reading, flags)
-        # Such a post is not kept, or the tick might add it later without these flags. A reply may link others.
-        if effect and (effect.reading == "refused" or (effect.reading == "other" and not post.reply_to)):
+        effect = Intake(db, home, fresh_minutes).hand_over(post._replace(given=json.dumps(flags)))
+        # Nothing is kept of a post that comes to nothing, unless it is a reply, which may link others.
+        is_useless = effect and (effect.reading == "refused" or (effect.reading == "other" and not post.reply_to))
+        if effect and is_useless and effect.cause != "awaits_model":
             raise BadSignal(_why_not(effect, reading))
     if not effect:
         return _already_there(post)
     if effect.row:
         return _tell_of_row(home, "Added" if effect.reading == "signal" else "Edited", effect.row)
-    if effect.follow_up:
-        row_id = effect.signal_id and posts.signal_by_id(db, effect.signal_id).row_id
-        what = f"row {row_id}" if row_id else "what it may mean"
-        say(f"{_DONE[effect.follow_up.action]} {what}{f': {effect.error}' if effect.error else ''}.")
+    if effect.follow_ups:
+        for signal_id, said in effect.follow_ups:
+            row_id = signals.by_id(db, signal_id).row_id
+            what = f"row {row_id}" if row_id else "a signal whose row was deleted"
+            say(f"{_DONE[said.action]} {what}{f': {effect.error}' if effect.error else ''}.")
         return int(effect.reading == "edit" and bool(effect.error))
+    if effect.cause in _LATER:
+        say(_LATER[effect.cause])
+        return 0
     if effect.reading == "edit":
         return _already_there(post, " The edit changes no level, or it is too late for new ones.")
     raise BadSignal(_why_not(effect, reading))
@@ -104,9 +112,11 @@ def _add_post(db: Database, home: Home, fresh_minutes: float, post: NewPost, fla
 
 def _why_not(effect: Effect, reading: Reading) -> str:
     if isinstance(reading, Instruction):
-        return effect.error or "the post is a follow-up, but its signal was not found; give --channel and --reply-to"
+        return "the post is a follow-up, but its signal was not found; give --channel and --reply-to"
     if isinstance(reading, Call) and reading.ticked:
         return effect.error or "the post tells of a result, such as a ticked target, so it is not a new signal"
+    if effect.reading == "other" and effect.error:
+        return f"the post is not a signal: {effect.error}"
     return effect.error or "the post is not a signal"
 
 

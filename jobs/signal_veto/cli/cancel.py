@@ -1,4 +1,4 @@
-"""`cancel`."""
+"""`cancel`, `pause` and `resume`: the trader's own orders."""
 
 import time
 from argparse import ArgumentParser, Namespace
@@ -7,8 +7,10 @@ from signal_veto.cli.context import home_and_settings
 from signal_veto.cli.options import row_id
 from signal_veto.cli.output import say
 from signal_veto.domain.follow_ups import FollowUp
+from signal_veto.domain.text import counted
 from signal_veto.errors import Failure
-from signal_veto.store import inbox, life
+from signal_veto.store import life, signals
+from signal_veto.store import pause as pauses
 from signal_veto.store.database import open_database, transaction
 
 
@@ -20,7 +22,7 @@ def cancel_options(parser: ArgumentParser) -> None:
 def cancel(args: Namespace) -> int:
     home, _ = home_and_settings(args)
     with open_database(home) as db, transaction(db):
-        signal_id = inbox.signal_id_of(db, args.id)
+        signal_id = signals.id_of_row(db, args.id)
         if signal_id is None:
             raise Failure(f"there is no row with id {args.id}")
         life.follow_up(db, signal_id, FollowUp(time.time(), "close" if args.close else "cancel"))
@@ -29,4 +31,39 @@ def cancel(args: Namespace) -> int:
     else:
         say(f"Signal {args.id} is cancelled, so it cannot be entered. A trade that is already open goes on.")
         say(f"To end that too: {home.command(f'cancel {args.id} --close')}")
+    return 0
+
+
+def pause_options(parser: ArgumentParser) -> None:
+    parser.add_argument("--close", action="store_true", help="also tell bots to leave every trade")
+
+
+def pause(args: Namespace) -> int:
+    home, _ = home_and_settings(args)
+    with open_database(home) as db, transaction(db):
+        now = time.time()
+        pauses.begin(db, now)
+        blocked = life.block_as_paused(db, now)
+        closed = signals.sent_and_open(db, now) if args.close else []
+        for signal_id in closed:
+            life.follow_up(db, signal_id, FollowUp(now, "close"))
+    say(f"Paused. {counted(blocked, 'follow')} can no longer be entered, and new ones are blocked too.")
+    if args.close:
+        say(f"Bots are told to leave the trades of {counted(len(closed), 'signal')}, if they are in them.")
+    else:
+        say(f"Open trades go on, and still obey their channels. To end them: {home.command('pause --close')}")
+    say(f"To go on: {home.command('resume')}")
+    return 0
+
+
+def resume(args: Namespace) -> int:
+    home, _ = home_and_settings(args)
+    with open_database(home) as db, transaction(db):
+        was_paused = pauses.since(db) is not None
+        pauses.end(db)
+    say(
+        "Resumed. New follows can be entered, and those that the pause blocked stay blocked."
+        if was_paused
+        else "It was not paused."
+    )
     return 0

@@ -122,7 +122,7 @@ def _change(home: Home, db: Database, name: str, changes: dict[str, Any], known:
     again = 0
     with transaction(db):
         channels.save(db, Channels(db)[name]._replace(**changes))
-        life.announce(db)
+        life.settle_changed(db)
         if changes.get("default_stop_pct") or changes.get("default_target_pct"):
             again = posts.read_incomplete_again(db, name) + inbox.judge_incomplete_again(db, name)
     _list(db, {name: known.get(name, 0)})

@@ -51,7 +51,7 @@ def import_files(args: Namespace) -> int:
         entries = stack.enter_context(closing(Entries(db, options)))
         files = {pages_in(Path(name))[0]: name for name in args.files}  # any page of an export stands for them all
         unread = sum(not _add_file(entries, name, options) for name in files.values())
-        importer = Importer(db, options, on_row)
+        importer = Importer(db, home, options, on_row)
         with progress_bar("Importing", len(entries)) as advance:
             importer.take(entries, advance)
 

@@ -32,8 +32,8 @@ COMMANDS = {
         ["result.json --dry-run", "signals.csv --channel whales --timezone Europe/Berlin"],
     ),
     "cancel": Command("cancel:cancel", "block a signal, so that no bot enters it", ["12", "12 --close"]),
-    "pause": Command("pause:pause", "block every follow, those to come too", ["", "--close"]),
-    "resume": Command("pause:resume", "let new follows through again"),
+    "pause": Command("cancel:pause", "block every follow, those to come too", ["", "--close"]),
+    "resume": Command("cancel:resume", "let new follows through again"),
     "read": Command("reading:read", "say how a post would be read, and write nothing", ["--channel whales < post.txt"]),
     "posts": Command("reading:posts", "list the latest posts, with their readings", ["", "--channel whales --unread"]),
     "channel": Command(

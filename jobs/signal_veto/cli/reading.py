@@ -18,9 +18,8 @@ from signal_veto.domain.times import iso
 from signal_veto.errors import Failure, UsageError
 from signal_veto.importing.rows import checked, summary
 from signal_veto.posts import reader
-from signal_veto.posts.readings import Call, Instruction, Reading, Refusal
+from signal_veto.posts.readings import Call, Instruction, Reading, Refusal, columns_of
 from signal_veto.settings import Settings
-from signal_veto.stages.calls import columns_of
 from signal_veto.store import channels, second_readings
 from signal_veto.store.database import Database, open_database
 

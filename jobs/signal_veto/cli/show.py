@@ -20,7 +20,7 @@ from signal_veto.outcomes.document import signed
 from signal_veto.outputs import dump
 from signal_veto.settings import Settings
 from signal_veto.stages.bot import describe, figure
-from signal_veto.store import bots, events, health, inbox, life, trades
+from signal_veto.store import bots, events, health, life, signals, trades
 from signal_veto.store.database import Database, open_database
 from signal_veto.store.health import Columns
 from signal_veto.store.holds import StoredHolds
@@ -42,7 +42,7 @@ def show(args: Namespace) -> int:
         verdict = next((each for each in history if each.id == args.id and not each.withdrawn_at), None)
         log = events.select(db, "key = ?", history[0].key) if history else []
         outcome = trades.outcome_of(db, args.id)
-        signal_id = inbox.signal_id_of(db, args.id) or history[-1].signal_id
+        signal_id = signals.id_of_row(db, args.id) or history[-1].signal_id
         orders = life.follow_ups_of(db, [signal_id])[signal_id]
         notes = [Note(**note) for note in bots.notes(db, history[0].key)] if history else []
         if args.json:

@@ -121,7 +121,7 @@ def _add_subscription(
                 added = added._replace(start_id=start_id, read_id=start_id)
         if trade or not subscriptions.has_a_mode(db, name):
             channels.save(db, Channels(db)[name]._replace(trade=trade))
-            life.announce(db)
+            life.settle_changed(db)
         subscriptions.save(db, added)
         StoredHolds(db).lift(added.service)
         StoredHolds(db).lift(SERVICE)

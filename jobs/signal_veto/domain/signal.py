@@ -5,12 +5,12 @@ from dataclasses import dataclass
 from functools import lru_cache
 from typing import Literal
 
+from signal_veto.domain.sizing import leverage_before_liquidation
 from signal_veto.domain.text import quoted
 
 Direction = Literal["long", "short"]
 
 MAX_NOTE_LENGTH = 20_000
-MAX_SHARE_OF_LIQUIDATION = 0.8
 
 _DIRECTIONS: dict[str, Direction] = {
     **dict.fromkeys(("long", "buy", "лонг"), "long"),
@@ -63,8 +63,8 @@ class Signal:
 
     def safe_leverage(self, last_close: float) -> int:
         """Its own, lowered to a whole number at which the stop comes well before liquidation."""
-        most = MAX_SHARE_OF_LIQUIDATION / max(self.stop_distance(last_close), 1e-9)
-        return max(1, int(min(self.leverage or 1, most + 1e-9)))
+        most = leverage_before_liquidation(self.worst_entry or last_close, self.stoploss)
+        return max(1, int(min(self.leverage or 1, most)))
 
 
 def read_direction(text: str) -> Direction:

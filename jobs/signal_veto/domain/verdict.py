@@ -1,7 +1,7 @@
 """A verdict as it is stored, and the events of its life."""
 
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from signal_veto.domain.audit import Audit
 from signal_veto.domain.plan import Exit
@@ -27,6 +27,13 @@ WHY_WITHDRAWN = {
     "edited": "it was changed, and is judged again",
     "deleted": "it was deleted",
 }
+
+
+class Obstacle(NamedTuple):
+    """What keeps a follow from being entered, and since when."""
+
+    cause: Blocked
+    at: float
 
 
 @dataclass(slots=True)
@@ -112,4 +119,4 @@ class Event:
     reason: str | None
     verdict: Verdict | None  # as it stands now. Only events that have one are public.
     stop: float | None = None  # of a follow or a stop move
-    is_over: bool = False  # by now, the replay has found its trade to be over
+    is_over: bool = False  # the replay had found its trade to be over before this happened

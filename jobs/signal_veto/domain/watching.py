@@ -4,10 +4,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from signal_veto.domain.candles import Candles, first_true
+from signal_veto.domain.candles import NO_CANDLES, Candles, first_true
 from signal_veto.domain.signal import Signal
 from signal_veto.domain.times import minute_of
-from signal_veto.domain.verdict import Blocked
+from signal_veto.domain.verdict import Blocked, Obstacle
 
 
 class Hit(NamedTuple):
@@ -15,10 +15,12 @@ class Hit(NamedTuple):
     minute: int
 
 
-def check_price(signal: Signal, last_close: float, since: Candles) -> Blocked | None:
+def check_price(signal: Signal, last_close: float, since: Candles, now: float) -> Obstacle | None:
     """`since` holds the candles from the minute of publication on, the one that is still open included."""
+    if hit := first_hit(signal, last_close, NO_CANDLES):
+        return Obstacle(hit.cause, signal.published_at)
     hit = first_hit(signal, last_close, since.where(since.possible()))
-    return hit.cause if hit else None
+    return Obstacle(hit.cause, min((hit.minute + 1) * 60, now)) if hit else None  # by then it had surely happened
 
 
 def first_hit(signal: Signal, last_close: float, since: Candles) -> Hit | None:

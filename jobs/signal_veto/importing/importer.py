@@ -1,5 +1,6 @@
 """Writing entries: each is added, already there, not a signal, or refused."""
 
+import json
 import shlex
 import time
 from collections.abc import Callable, Iterator, Mapping
@@ -10,18 +11,18 @@ from typing import Any, NamedTuple
 from signal_veto.domain.prices import price_readings
 from signal_veto.domain.signal import BadSignal
 from signal_veto.domain.times import iso
+from signal_veto.home import Home
 from signal_veto.importing.entries import Entries, Entry, ImportedFile, Options
 from signal_veto.importing.identity import Mark, fingerprint, signal_fingerprint
 from signal_veto.importing.rows import InboxValues, signal_row
 from signal_veto.importing.tally import Tally
-from signal_veto.importing.writing import look_again, write_post
-from signal_veto.posts.reader import read
+from signal_veto.intake import Effect, Intake, reading_of, time_of
+from signal_veto.posts.matching import OPEN_SECONDS
 from signal_veto.posts.readings import Call, Reading, Refusal
-from signal_veto.stages.post_effects import LIVE_SECONDS, Effect, PostEffects, time_of
 from signal_veto.store import inbox, posts
 from signal_veto.store.channels import Channels
 from signal_veto.store.database import Database, transaction
-from signal_veto.store.posts import NewPost, Version
+from signal_veto.store.posts import NewPost, Post
 
 BATCH_SIZE = 100  # small, so that a live signal soon gets the write lock
 
@@ -37,9 +38,11 @@ class _Post(NamedTuple):
 
 
 class Importer:
-    def __init__(self, db: Database, options: Options, on_row: Callable[[Mapping[str, object]], None]) -> None:
+    def __init__(
+        self, db: Database, home: Home, options: Options, on_row: Callable[[Mapping[str, object]], None]
+    ) -> None:
         self._db, self._options, self._on_row = db, options, on_row
-        self._channels = Channels(db)
+        self._channels, self._intake = Channels(db), Intake(db, home, options.fresh_minutes)
         self._renamed: dict[tuple[ImportedFile, str, str], str] = {}
         self._fresh: list[_Signal | _Post] = []
         self.tally = Tally()
@@ -72,7 +75,7 @@ class Importer:
         fields = entry.fields
         if "fault" in fields:
             raise BadSignal(fields["fault"])
-        reading = read(fields["note"], is_reply=bool(fields["reply_to"])) if entry.may_be_a_post else None
+        reading = reading_of(fields["note"], bool(fields["reply_to"])) if entry.may_be_a_post else None
         if not entry.may_be_a_post or (not reading and "symbol" in fields and not fields["reply_to"]):
             if "bad_time" in fields:
                 raise BadSignal(fields["bad_time"])
@@ -95,13 +98,8 @@ class Importer:
     def _write(self, batch: list[_Signal | _Post], fresh_since: float) -> None:
         added = []
         with transaction(self._db):
-            effects = PostEffects(self._db, self._options.fresh_minutes, restores=True)
             for each in batch:
-                effect = (
-                    self._write_signal(*each)
-                    if isinstance(each, _Signal)
-                    else self._write_post(each, effects, fresh_since)
-                )
+                effect = self._write_signal(*each) if isinstance(each, _Signal) else self._write_post(each, fresh_since)
                 if effect:
                     self.tally.count(each.entry, effect, is_ticked=getattr(each[1], "ticked", False))
                 if effect and effect.row and effect.reading == "signal":
@@ -122,7 +120,7 @@ class Importer:
         inbox.add(self._db, row)
         return Effect("signal", row=row)
 
-    def _write_post(self, each: _Post, effects: PostEffects, fresh_since: float) -> Effect | None:
+    def _write_post(self, each: _Post, fresh_since: float) -> Effect | None:
         """None if it is put off, to go in with what is fresh."""
         entry, reading = each
         fields, channel, text = entry.fields, entry.fields["channel"], entry.fields["note"]
@@ -138,36 +136,47 @@ class Importer:
             channel, message_id, text, fields["published_at"], reply_to,
             edited=fields["edited"], import_mark=str(mark), edited_at=fields.get("edited_at"),
         )  # fmt: skip
-        overrides = {"import_mark": str(mark), "review_only_if_fresh": not self._options.review}
+        given: dict[str, object] = {"review_only_if_fresh": False} if self._options.review else {}
         if "leverage" in fields:
-            overrides["leverage"] = str(fields["leverage"])
+            given["leverage"] = str(fields["leverage"])
+        post = post._replace(given=json.dumps(given) if given else None)
         if not versions:
             if mark.trade and (self._is_a_copy(fields) or self._has_a_former_name(entry, str(mark), by_content)):
                 return _ALREADY_THERE
-            return write_post(self._db, effects, post, reading, overrides)
+            return self._intake.hand_over(post)
         last = versions[-1]
         if text == last.text and last.id and not last.deleted:
-            return look_again(self._db, effects, last, post, reading, overrides) or _known(last)
+            return self._intake.hand_over_again(last, post) or _known(last)
         # Only a file that dates its edits can show that it has the newer text.
         if text == last.text or last.deleted or fields.get("edited_at", 0) <= last.current_at:
             return _known(last)
         if fields["edited_at"] >= fresh_since:  # the edit may make a fresh signal of an old post
             self._fresh.insert(0, each)
             return None
-        return write_post(self._db, effects, post._replace(published_at=iso(fields["edited_at"])), reading, overrides)
+        return self._intake.hand_over(post._replace(published_at=iso(fields["edited_at"])))
 
-    def _versions(self, channel: str, message_id: str) -> list[Version]:
+    def _versions(self, channel: str, message_id: str) -> list[Post]:
         """A row that did not come through `posts` stands for its post."""
         versions = posts.versions(self._db, channel, message_id)
         if not versions and (row := inbox.row_named(self._db, channel, message_id)):
-            return [Version(0, row.note or "", None, False, False, "signal", None, row.import_mark, row.received_at)]
+            return [
+                Post(
+                    0,
+                    channel,
+                    message_id,
+                    row.note or "",
+                    reading="signal",
+                    import_mark=row.import_mark,
+                    current_at=row.received_at,
+                )
+            ]
         return versions
 
     def _is_a_copy(self, fields: dict[str, Any]) -> bool:
         """A forward of the channel's own signal, or a signal that is there under an id that it does not give."""
         at = int(fields["at"])
         if fields.get("is_forward"):
-            return inbox.has_note(self._db, fields["channel"], fields["note"], at - LIVE_SECONDS, at)
+            return inbox.has_note(self._db, fields["channel"], fields["note"], at - OPEN_SECONDS, at)
         return not fields["message_id"] and inbox.has_note(self._db, fields["channel"], fields["note"], at, at)
 
     def _has_a_former_name(self, entry: Entry, mark: str, by_content: Callable[[], str]) -> bool:
@@ -188,7 +197,7 @@ class Importer:
 _ALREADY_THERE = Effect("edit")
 
 
-def _known(last: Version) -> Effect:
+def _known(last: Post) -> Effect:
     return (
         _ALREADY_THERE if last.reading in ("signal", "edit") or (last.deleted and last.signal_id) else Effect("other")
     )
@@ -208,7 +217,7 @@ def _fingerprint(mark: Mark, text: str, reading: Reading) -> str:
     return signal_fingerprint(mark, (price for each in typed for price in price_readings(each or "")[:1]))
 
 
-def _is_same_message(versions: list[Version], mark: Mark, fields: dict[str, Any]) -> bool:
+def _is_same_message(versions: list[Post], mark: Mark, fields: dict[str, Any]) -> bool:
     if not versions[0].import_mark:  # it was not imported, but written under this very id
         return True
     first = Mark.read(versions[0].import_mark)

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 
 from signal_veto.domain.text import counted
 from signal_veto.importing.entries import Entry
-from signal_veto.stages.post_effects import Effect
+from signal_veto.intake import Effect
 
 _SHOWN_IN_FULL = 3
 _MOST_PLACES = 10
@@ -35,7 +35,7 @@ class Tally:
             self.counts["taken as UTC"] += entry.fields["taken_as_utc"]
         elif effect.reading == "edit":
             self.counts["already there"] += 1
-            self.counts["edit"] += bool(effect.row or effect.follow_up)
+            self.counts["edit"] += bool(effect.row or effect.follow_ups or effect.cause == "awaits_verdict")
         else:
             self.counts["not a signal"] += 1
             self.counts[effect.reading] += 1

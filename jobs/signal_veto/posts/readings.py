@@ -33,10 +33,6 @@ class Instruction(NamedTuple):
     is_for_all: bool = False  # it plainly means every trade
     is_doubtful: bool = False  # the post asks for more than `action` does
 
-    @property
-    def symbol(self) -> str | None:
-        return self.symbols[0] if len(self.symbols) == 1 else None
-
 
 class Refusal(NamedTuple):
     """It looks like a signal, but cannot be read for certain."""

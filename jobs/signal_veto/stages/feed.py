@@ -48,8 +48,6 @@ class Feed(Stage):
                     self.progressed_at = time.monotonic()
                     mirror.step()
                     is_working = True
-                    if not mirror.is_behind():
-                        home.caught_up.touch()
                     catches_up = mirror.is_behind() and time.monotonic() < self.tick.work_until
                     if not (catches_up or mirror.has_unwritten_posts() or self.tick.is_listening()):
                         break

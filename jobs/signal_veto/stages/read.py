@@ -1,9 +1,10 @@
-"""Reading: turn raw posts into inbox rows, edits, cancels, closes and stop moves."""
+"""Reading what has come in: posts become inbox rows and follow-ups, and users' own writes become events."""
 
+import time
 from importlib import import_module
 
 from signal_veto.stages.stage import Stage
-from signal_veto.store import events, posts
+from signal_veto.store import life, posts, subscriptions
 from signal_veto.store.database import Database, transaction
 
 BATCH_SIZE = 100
@@ -12,29 +13,45 @@ BATCH_SIZE = 100
 class Read(Stage):
     name = "read"
     is_urgent = True
-    _last_channel = ""
+    _channel: str | None = None
 
     def is_due(self, db: Database, now: float) -> bool:
-        return posts.has_unread(db)
+        return posts.has_unread(db) or life.has_unsettled(db, now)
 
     def warm_up(self, db: Database) -> None:
-        import_module("signal_veto.stages.post_effects")
+        import_module("signal_veto.intake")
 
     def run(self, db: Database) -> None:
-        from signal_veto.stages.post_effects import PostEffects, reading_of, time_of
+        self._channel = posts.next_channel(db, after=self._channel or "")
+        if self._channel is None:
+            with transaction(db):
+                life.settle_changed(db)
+        else:
+            self._read(db, self._channel)
 
-        # The texts are read before the write lock is taken, which leaves it free between batches.
-        batch = [(post, reading_of(post)) for post in posts.next_unread(db, self._last_channel, BATCH_SIZE)]
-        refused = []
+    def _read(self, db: Database, channel: str) -> None:
+        from signal_veto.intake import Intake, dated, reading_of
+
+        fresh_minutes = self.tick.settings.fresh_minutes
+        batch = posts.unread(db, channel, BATCH_SIZE)
+        if len(batch) == BATCH_SIZE and not batch[0].at:  # to be read oldest first, they must all have their times
+            with transaction(db):
+                posts.set_times(db, map(dated, posts.unread(db, channel, 20 * BATCH_SIZE)))
+            return
+        for post in batch:
+            reading_of(post.text, bool(post.reply_to))
         with transaction(db):
-            effects = PostEffects(db, self.tick.settings.fresh_minutes)
-            for post, reading in batch:
-                self._last_channel = post.channel
-                if posts.is_unread(db, post):
-                    effect = effects.apply(post, reading)
-                    at, _ = time_of(post.published_at, post.received_at)
-                    if effect.reading == "refused" and effects.is_fresh(at):
-                        subject = f"post {post.message_id or post.id} of {post.channel}"
-                        events.log_notice(db, subject, "refused", str(effect.error))
-                        refused.append((post.id, str(effect.error)))
+            intake = Intake(db, self.tick.home, fresh_minutes)
+            oldest_first = sorted(map(dated, batch), key=lambda post: (post.at, post.id))
+            done = [each for post in oldest_first for each in intake.read(post)]
+            subscriptions.note_read(db, channel)
+            life.settle_changed(db)
+        fresh_since = time.time() - fresh_minutes * 60
+        refused = [
+            (post.id, str(effect.error))
+            for post, effect in done
+            if effect.reading == "refused"
+            and effect.cause not in (post.cause, "awaits_model")
+            and post.at > fresh_since
+        ]
         self.tick.journal.refusals("post", refused)

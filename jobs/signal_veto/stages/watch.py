@@ -11,7 +11,7 @@ from signal_veto.domain.text import counted
 from signal_veto.domain.times import minute_of
 from signal_veto.domain.verdict import UNCHECKED_SECONDS, WHY_WITHDRAWN
 from signal_veto.stages.stage import Stage
-from signal_veto.store import life, watchlist
+from signal_veto.store import life, verdicts
 from signal_veto.store.database import Database, transaction
 from signal_veto.store.holds import SharedHolds
 from signal_veto.threads import in_background
@@ -25,8 +25,7 @@ class Watch(Stage):
     _sources: "list[Source] | None" = None
 
     def is_due(self, db: Database, now: float) -> bool:
-        # After a stop of cron, a check would bring back a follow whose cancel is about to be read.
-        return life.needs_watching(db, now) and not watchlist.awaits_posts(db, now, self.tick.home.last_caught_up())
+        return life.needs_watching(db, now)
 
     def run(self, db: Database) -> None:
         from signal_veto.market.prices_since import prices_since
@@ -36,7 +35,7 @@ class Watch(Stage):
         home, settings, asked_at = self.tick.home, self.tick.settings, time.time()
         self._sources = self._sources or configured_sources(home, settings, SharedHolds(home), urgency=Urgency.WATCH)
         by_source = defaultdict(list)
-        for verdict in watchlist.unwatched(db, asked_at):
+        for verdict in life.unwatched(db, asked_at):
             by_source[verdict.audit.source, verdict.audit.market].append(verdict)
         # Side by side, so that a source that hangs delays no other's follows.
         looks = [in_background(partial(prices_since, self._sources, each, asked_at)) for each in by_source.values()]
@@ -47,27 +46,29 @@ class Watch(Stage):
     def _record(self, db: Database, loaded: "dict[int, Loaded]", asked_at: float) -> None:
         from signal_veto.domain.watching import check_price
 
-        unseen = []
+        unseen, blocked = [], []
         with transaction(db):
             now = time.time()
             # Read again, since one may have been cancelled or edited meanwhile.
-            watched = [verdict for verdict in life.standing(db, asked_at) if verdict.seq in loaded]
+            watched = verdicts.select(db, f"seq IN ({', '.join(map(str, loaded))}) AND withdrawn_at IS NULL")
             for verdict in watched:
                 answer = loaded[verdict.seq]
                 since = answer.candles.between(minute_of(verdict.signal.published_at), math.inf)
-                verdict.checked_at, verdict.blocked = max(verdict.checked_at, answer.seen_until(asked_at)), None
-                life.record_watch(db, verdict, asked_at)
-                if blocked := check_price(verdict.signal, verdict.audit.window.last_close, since):
-                    life.block(db, verdict, blocked)
-                elif verdict.is_actionable(now):
-                    life.enter(db, verdict)
-                if answer.hold:
+                seen_until = answer.seen_until(asked_at)
+                life.note_watched(db, verdict.seq, asked_at, seen_until)
+                if hit := check_price(verdict.signal, verdict.audit.window.last_close, since, now):
+                    life.note_obstacle(db, verdict.seq, hit)
+                if verdict.blocked not in (None, "unchecked"):
+                    continue
+                if hit:
+                    blocked.append(f"row {verdict.id} is blocked: {WHY_WITHDRAWN[hit.cause]}")
+                elif answer.hold:
                     unseen.append(answer.hold.reason)
-                elif verdict.checked_at < now - UNCHECKED_SECONDS:
+                elif max(verdict.checked_at, seen_until) < now - UNCHECKED_SECONDS:
                     unseen.append(f"{verdict.audit.source} has no new trades in {verdict.signal.symbol}")
-        for verdict in watched:
-            if verdict.blocked:
-                self.tick.journal.note(f"row {verdict.id} is blocked: {WHY_WITHDRAWN[verdict.blocked]}")
+            life.settle(db, [verdict.signal_id for verdict in watched])
+        for line in blocked:
+            self.tick.journal.note(line)
         if unseen:
             causes = "; ".join(dict.fromkeys(unseen))
             self.tick.journal.trouble(

@@ -84,7 +84,9 @@ def _take_write_lock(db: Database) -> None:
 
 def next_seq(db: Database, table: str) -> int:
     """Tied to the clock, so that a restored backup does not reuse numbers that a bot has seen."""
-    last: int = db.execute(f"SELECT coalesce(max(seq), 0) FROM {table}").fetchone()[0]
+    last: int = db.execute(
+        f"SELECT max((SELECT coalesce(max(seq), 0) FROM {table}), (SELECT coalesce(max(last_seq), 0) FROM restores))"
+    ).fetchone()[0]
     return max(last + 1, int(time.time() * 1000))
 
 

@@ -47,8 +47,9 @@ def unseen_prices(db: Database, now: float) -> Columns | None:
     """The fresh follows whose price was last asked for in vain: how many, and since when."""
     return _if_any(
         db,
-        """SELECT count(*) AS count, min(checked_at) AS since FROM history INDEXED BY history_standing
-           WHERE standing AND fresh_until > ? AND withdrawn_at IS NULL AND checked_at < watched_at - 150""",
+        """SELECT count(*) AS count, min(checked_at) AS since FROM history INDEXED BY history_actionable
+           WHERE late = 0 AND action = 'follow' AND fresh_until > ? AND withdrawn_at IS NULL AND blocked IS NULL
+             AND checked_at < watched_at - 150""",
         iso(now),
     )
 

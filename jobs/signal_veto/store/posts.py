@@ -1,14 +1,14 @@
-"""Raw posts, and the signals that they are about. Make each change inside a transaction."""
+"""Raw posts, and what became of each. Make each change inside a transaction."""
 
+from collections.abc import Collection, Iterable
 from typing import NamedTuple
 
+from signal_veto.posts.matching import OPEN_SECONDS
 from signal_veto.store.database import Database
-
-_MOST_SIGNALS_AT_ONCE = 300  # of one channel; a bound keeps the reading of a dense history linear
 
 
 class NewPost(NamedTuple):
-    """The columns that a feeder writes. `import_mark` and `edited_at` are for `import`."""
+    """The columns that a feeder writes, and those of `import` and `add`."""
 
     channel: str
     message_id: str | None
@@ -20,197 +20,139 @@ class NewPost(NamedTuple):
     import_mark: str | None = None
     edited_at: float | None = None
     album: str | None = None  # shared by pictures that were posted together
+    given: str | None = None  # inbox columns that the user gave beside the text, as JSON
 
 
-class StoredPost(NamedTuple):
+class Post(NamedTuple):
+    """One version of a message."""
+
     id: int
     channel: str
     message_id: str | None
     text: str
-    published_at: str | None
-    reply_to: str | None
-    deleted: bool
-    edited: bool
-    received_at: float
+    published_at: str | None = None
+    reply_to: str | None = None
+    album: str | None = None
+    deleted: bool = False
+    edited: bool = False
+    received_at: float = 0
+    at: float = 0  # when it was posted, or 0 until it has been dated
+    reading: str | None = None
+    cause: str | None = None
+    signal_id: int | None = None
+    given: str | None = None
+    model_reading: str | None = None
+    import_mark: str = ""  # empty if it was not imported
+    current_at: float = 0  # a time at which the message said this
 
 
-class Version(NamedTuple):
-    """What is known of one version of a message."""
-
-    id: int
-    text: str
-    reply_to: str | None
-    deleted: bool
-    edited: bool
-    reading: str | None
-    signal_id: int | None
-    import_mark: str  # empty if it was not imported
-    current_at: float  # a time at which the message said this
-
-
-class KnownSignal(NamedTuple):
-    """With its values as written in its row."""
-
-    signal_id: int
-    row_id: int | None  # None if the user has deleted its row
-    symbol: str
-    direction: str
-    targets: str
-    stoploss: str
-    note: str
-    published_at: float
-    is_blocked: bool
-    cancelled_at: float  # infinite if it never was, as is the next
-    closed_at: float
-    is_refused: bool
-    was_judged: bool
-
-
-_STORED = """SELECT id, channel, message_id, CAST(coalesce(text, '') AS TEXT), nullif(trim(published_at), ''), reply_to,
-                    deleted, lower(trim(edited)) IN ('1', 'true'), received_at FROM posts"""
-_SAID = "FROM follow_ups WHERE follow_ups.signal_id = signals.signal_id"
-_KNOWN = f"""
-    SELECT signals.signal_id, inbox.id, trim(printf('%s', inbox.symbol)), trim(printf('%s', inbox.direction)),
-           printf('%s', inbox.targets), printf('%s', inbox.stoploss), printf('%s', inbox.note),
-           coalesce(inbox.queue_time, 0),
-           EXISTS (SELECT 1 {_SAID}) OR EXISTS (
-               SELECT 1 FROM history WHERE history.id = signals.id AND withdrawn_at IS NULL AND blocked IS NOT NULL),
-           (SELECT coalesce(min(at), 1e999) {_SAID} AND action = 'cancel'),
-           (SELECT coalesce(min(at), 1e999) {_SAID} AND action = 'close'),
-           inbox.status IS 'error', signals.key IS NOT NULL
-    FROM signals LEFT JOIN inbox USING (id)"""
+_POSTS = """SELECT id, channel, message_id, CAST(coalesce(text, '') AS TEXT), nullif(trim(published_at), ''), reply_to,
+                   nullif(trim(album), ''), deleted, lower(trim(edited)) IN ('1', 'true'), received_at,
+                   coalesce(posted_at, 0), reading, cause, signal_id, given, model_reading, coalesce(import_mark, ''),
+                   CASE WHEN import_mark IS NULL THEN received_at ELSE coalesce(edited_at, posted_at, 0) END
+            FROM posts"""
+_UNREAD = "posts INDEXED BY posts_unread WHERE reading IS NULL"
 _INSERT = f"INSERT INTO posts ({', '.join(NewPost._fields)}) VALUES ({', '.join('?' * len(NewPost._fields))})"
+# Posts whose meaning depends on what the channel had posted before. The index posts_dependent repeats this.
+_DEPENDENT = (
+    "reading IN ('cancel', 'close', 'move_stop') OR reading IS NOT NULL AND cause IN ('unplaced', 'other_levels')"
+)
 
 
-def add(db: Database, post: NewPost) -> StoredPost | None:
+def add(db: Database, post: NewPost) -> Post | None:
     """None if it repeats the last version of its message."""
     return get(db, db.execute(_INSERT, post).lastrowid or 0)
 
 
-def get(db: Database, post_id: int) -> StoredPost | None:
-    row = db.execute(f"{_STORED} WHERE id = ?", [post_id]).fetchone()
-    return StoredPost._make(row) if row else None
+def get(db: Database, post_id: int) -> Post | None:
+    row = db.execute(f"{_POSTS} WHERE id = ?", [post_id]).fetchone()
+    return Post._make(row) if row else None
+
+
+def versions(db: Database, channel: str, message_id: str | None) -> list[Post]:
+    """Oldest first."""
+    rows = db.execute(f"{_POSTS} WHERE channel = ? AND message_id = ? ORDER BY id", [channel, message_id])
+    return list(map(Post._make, rows))
+
+
+def album_of(db: Database, post: Post) -> list[Post]:
+    """With the post itself. Empty if it is in none."""
+    rows = db.execute(f"{_POSTS} WHERE channel = ? AND album = ? ORDER BY id", [post.channel, post.album])
+    return list(map(Post._make, rows))
 
 
 def has_unread(db: Database, channel: str | None = None) -> bool:
-    query = "SELECT 1 FROM posts INDEXED BY posts_unread WHERE reading IS NULL" + (
-        " AND channel = ?" if channel else ""
-    )
+    query = f"SELECT 1 FROM {_UNREAD}" + (" AND channel = ?" if channel else "")
     return bool(db.execute(query, [channel] if channel else []).fetchone())
 
 
-def next_unread(db: Database, after_channel: str, limit: int) -> list[StoredPost]:
-    """The oldest unread posts of one channel. Channels take turns, so that one's history holds up no other."""
-    rows = db.execute(
-        f"""{_STORED} INDEXED BY posts_unread WHERE reading IS NULL AND channel = coalesce(
-                (SELECT min(channel) FROM posts INDEXED BY posts_unread WHERE reading IS NULL AND channel > ?),
-                (SELECT min(channel) FROM posts INDEXED BY posts_unread WHERE reading IS NULL))
-            ORDER BY id LIMIT ?""",
-        [after_channel, limit],
+def next_channel(db: Database, after: str) -> str | None:
+    """Of those with unread posts. Channels take turns, so that one's history holds up no other."""
+    query = (
+        f"SELECT coalesce((SELECT min(channel) FROM {_UNREAD} AND channel > ?), (SELECT min(channel) FROM {_UNREAD}))"
     )
-    return [StoredPost._make(row) for row in rows]
+    channel: str | None = db.execute(query, [after]).fetchone()[0]
+    return channel
 
 
-def is_unread(db: Database, post: StoredPost) -> bool:
-    return bool(db.execute("SELECT 1 FROM posts WHERE id = ? AND reading IS NULL", [post.id]).fetchone())
+def unread(db: Database, channel: str, limit: int) -> list[Post]:
+    """Those that have not been dated, and then the oldest."""
+    query = f"{_POSTS} INDEXED BY posts_unread WHERE reading IS NULL AND channel = ? ORDER BY posted_at, id LIMIT ?"
+    return list(map(Post._make, db.execute(query, [channel, limit])))
 
 
-def mark_read(
-    db: Database, post: StoredPost, at: float, reading: str, error: str | None, signal_id: int | None
-) -> None:
+def set_times(db: Database, dated: Iterable[Post]) -> None:
+    db.executemany("UPDATE posts SET posted_at = ? WHERE id = ?", [(post.at, post.id) for post in dated])
+
+
+def mark_read(db: Database, post: Post, error: str | None = None) -> None:
     db.execute(
-        "UPDATE posts SET reading = ?, error = ?, posted_at = ?, signal_id = ? WHERE id = ?",
-        [reading, error, at, signal_id, post.id],
+        "UPDATE posts SET posted_at = ?, reading = ?, cause = ?, signal_id = ?, error = ? WHERE id = ?",
+        [post.at, post.reading, post.cause, post.signal_id, error, post.id],
     )
-    if signal_id:  # replies that came before it, or before it was a signal, are read again
+
+
+def hand_over_again(db: Database, post_id: int, again: NewPost) -> None:
+    """The user gives a post again, perhaps in another time zone or with other flags, so it is read again."""
+    db.execute("UPDATE posts SET reading = NULL, posted_at = NULL WHERE id = ?", [post_id])
+    db.execute("UPDATE posts SET published_at = ?, given = ? WHERE id = ?", [again.published_at, again.given, post_id])
+
+
+def read_replies_again(db: Database, message_ids: Collection[str], channel: str, before_id: int | None) -> None:
+    """Those that answer these messages, also through other replies. With `before_id`, those that came earlier."""
+    marks = ", ".join("?" * len(message_ids))
+    direct = f"SELECT message_id FROM posts INDEXED BY posts_replies WHERE channel = ? AND reply_to IN ({marks})"
+    if db.execute(direct, [channel, *message_ids]).fetchone():
         db.execute(
-            """UPDATE posts INDEXED BY posts_unattached SET reading = NULL
-               WHERE channel = ? AND reply_to = ? AND signal_id IS NULL AND reading = 'other'""",
-            [post.channel, post.message_id],
+            f"""WITH RECURSIVE thread (message_id) AS (
+                    VALUES {", ".join(["(?)"] * len(message_ids))} UNION
+                    SELECT posts.message_id FROM thread CROSS JOIN posts INDEXED BY posts_replies
+                    WHERE channel = ? AND reply_to = thread.message_id)
+                UPDATE posts INDEXED BY posts_replies SET reading = NULL
+                WHERE channel = ? AND reply_to IN thread AND reading NOT IN ('signal', 'edit')
+                  AND id < coalesce(?, id + 1)""",
+            [*message_ids, channel, channel, before_id],
         )
 
 
-def read_later_ones_again(db: Database, post: StoredPost, at: float, until: float) -> None:
-    """A post has become a signal after later ones were read: its own versions, and any that may name its coin."""
+def read_later_orders_again(db: Database, post: Post) -> None:
+    """A signal or an order has come after posts that are later than it, and may change what those mean."""
     later = db.execute(
-        """SELECT id FROM posts WHERE channel = :channel AND message_id = :message_id AND id > :id
-           UNION ALL
-           SELECT id FROM posts INDEXED BY posts_time
-           WHERE channel = :channel AND posted_at BETWEEN :at AND :until AND (posted_at > :at OR id > :id)
-             AND reading IN ('other', 'cancel', 'close', 'move_stop')""",
-        {"channel": post.channel, "message_id": post.message_id, "id": post.id, "at": at, "until": until},
-    ).fetchall()
-    for (post_id,) in later:
-        db.execute("UPDATE posts SET reading = NULL WHERE id = ?", [post_id])
+        f"""SELECT id FROM posts INDEXED BY posts_dependent WHERE ({_DEPENDENT})
+            AND channel = :channel AND posted_at BETWEEN :at AND :until AND (posted_at > :at OR id > :id)""",
+        {"channel": post.channel, "id": post.id, "at": post.at, "until": post.at + OPEN_SECONDS},
+    )
+    db.executemany("UPDATE posts SET reading = NULL WHERE id = ?", later.fetchall())
+
+
+def read_waiting_edits(db: Database, signal_ids: Collection[int]) -> None:
+    db.execute(
+        f"""UPDATE posts INDEXED BY posts_causes SET reading = NULL
+            WHERE cause = 'awaits_verdict' AND signal_id IN ({", ".join(map(str, signal_ids))})"""
+    )
 
 
 def read_incomplete_again(db: Database, channel: str) -> int:
-    """Have the posts that were refused for want of a default read again, and return how many there are.
-
-    So are the later posts that came to nothing, since one may name the coin of such a call and close it.
-    """
-    incomplete = "channel = :channel AND reading = 'refused' AND instr(error, ' --default-')"
-    db.execute(
-        f"""UPDATE posts SET reading = NULL
-            WHERE channel = :channel AND reading = 'other' AND signal_id IS NULL AND error IS NULL
-              AND posted_at >= (SELECT min(posted_at) FROM posts WHERE {incomplete})""",
-        {"channel": channel},
-    )
-    return db.execute(f"UPDATE posts SET reading = NULL WHERE {incomplete}", {"channel": channel}).rowcount
-
-
-def versions(db: Database, channel: str, message_id: str | None) -> list[Version]:
-    """Oldest first."""
-    rows = db.execute(
-        """SELECT id, CAST(coalesce(text, '') AS TEXT), reply_to, deleted, lower(trim(edited)) IN ('1', 'true'),
-                  reading, signal_id, coalesce(import_mark, ''),
-                  CASE WHEN import_mark IS NULL THEN received_at ELSE coalesce(edited_at, posted_at, 0) END
-           FROM posts WHERE channel = ? AND message_id = ? ORDER BY id""",
-        [channel, message_id],
-    )
-    return [Version._make(row) for row in rows]
-
-
-def signal_named(db: Database, channel: str, message_id: str | None) -> KnownSignal | None:
-    """The signal that has or had this channel and message id, whether or not it came as a post."""
-    if message_id is None:
-        return None
-    name = f"{channel.replace('%', '%25').replace(':', '%3A')}:{message_id}"  # as in the view inbox_names
-    row = db.execute(f"{_KNOWN} WHERE signals.name = ?", [name]).fetchone()
-    return KnownSignal._make(row) if row else None
-
-
-def signal_by_id(db: Database, signal_id: int) -> KnownSignal:
-    return KnownSignal._make(db.execute(f"{_KNOWN} WHERE signals.signal_id = ?", [signal_id]).fetchone())
-
-
-def signals_between(db: Database, channel: str, coin: str, start: float, end: float) -> list[KnownSignal]:
-    """The channel's signals of that time whose symbol holds `coin`, and that were not refused."""
-    rows = db.execute(
-        f"""{_KNOWN} WHERE signals.signal_id IN (
-                SELECT signal_rows.signal_id FROM (
-                    SELECT id, symbol, status FROM inbox INDEXED BY inbox_channel
-                    WHERE channel = ? AND queue_time BETWEEN ? AND ? ORDER BY queue_time DESC LIMIT ?
-                ) CROSS JOIN signal_rows USING (id) WHERE instr(upper(symbol), ?) AND status <> 'error')""",
-        [channel, start, end, _MOST_SIGNALS_AT_ONCE, coin],
-    )
-    return [KnownSignal._make(row) for row in rows]
-
-
-def was_obeyed(db: Database, signal_id: int, at: float, action: str, stop: str | None) -> bool:
-    query = "SELECT 1 FROM follow_ups WHERE signal_id = ? AND at = ? AND action = ? AND stop IS ?"
-    return bool(db.execute(query, [signal_id, at, action, stop]).fetchone())
-
-
-def move_imported(db: Database, post: StoredPost, to: float) -> None:
-    """An imported signal is imported again under another time zone, so what followed it moves too."""
-    query = "SELECT signal_id, posted_at FROM posts WHERE id = ? AND import_mark IS NOT NULL AND posted_at <> ?"
-    for signal_id, was in db.execute(query, [post.id, to]).fetchall():
-        imported = "channel = :channel AND posted_at >= :was AND signal_id = :signal AND import_mark IS NOT NULL"
-        values = {"channel": post.channel, "signal": signal_id, "was": was, "by": to - was}
-        db.execute(
-            f"""UPDATE follow_ups SET at = at + :by
-                WHERE signal_id = :signal AND at IN (SELECT posted_at FROM posts WHERE {imported})""",
-            values,
-        )
-        db.execute(f"UPDATE posts SET posted_at = posted_at + :by WHERE {imported}", values)
+    """Have the posts that were refused for want of a default read again, and return how many there are."""
+    change = "UPDATE posts SET reading = NULL WHERE cause = 'needs_default' AND reading = 'refused' AND channel = ?"
+    return db.execute(change, [channel]).rowcount

@@ -3,10 +3,12 @@
 from collections.abc import Iterable
 from typing import Any, NamedTuple
 
+from signal_veto.domain.signal import BadSignal
 from signal_veto.store.database import Database, transaction
 from signal_veto.store.inbox import COLUMNS
 
 MAX_SOLO_ATTEMPTS = 5
+_LONGEST_WAIT_SECONDS = 600  # a longer one was set while the clock was fast
 
 _FRESH = "attempts = 0 AND queue_time > ? AND batch_limit IS NULL"
 
@@ -15,9 +17,11 @@ class ClaimedRow(NamedTuple):
     id: int
     signal_id: int
     key: str | None  # if the signal has been judged before
-    name: str | None  # channel:message_id
+    name: tuple[str, str] | None  # its channel and message id, if it has ever had one
     queue_time: float  # published_at, as far as SQL can read it
     review_only_if_fresh: bool
+    edited_at: float | None  # when its channel edited the post to these values
+    read_by: str | None  # the model, if the reader in code could not read its post
     values: dict[str, Any]  # as the user wrote them, and received_at
 
 
@@ -25,8 +29,9 @@ def has_work(db: Database, now: float) -> bool:
     return bool(
         db.execute(
             """SELECT EXISTS (SELECT 1 FROM inbox WHERE status = 'processing')
-                   OR EXISTS (SELECT 1 FROM inbox WHERE status = 'pending' AND due_at <= ?)""",
-            [now],
+                   OR EXISTS (SELECT 1 FROM inbox WHERE status = 'pending' AND due_at <= ?)
+                   OR EXISTS (SELECT 1 FROM inbox WHERE status = 'pending' AND due_at > ?)""",
+            [now, now + _LONGEST_WAIT_SECONDS],
         ).fetchone()[0]
     )
 
@@ -66,7 +71,8 @@ def claim_rest(db: Database, now: float, fresh_since: float, limit: int) -> list
 
 def _claim(db: Database, condition: str, values: list[float]) -> list[ClaimedRow]:
     query = f"""SELECT id, batch_limit FROM inbox INDEXED BY inbox_queue
-                WHERE status = 'pending' AND due_at <= ? AND {condition}
+                WHERE status = 'pending' AND due_at NOT BETWEEN ?1 + 1e-6 AND ?1 + {_LONGEST_WAIT_SECONDS}
+                  AND {condition}
                 ORDER BY attempts, queue_time DESC, id DESC LIMIT ?"""
     if not db.execute(query, [*values[:-1], 1]).fetchall():  # reading first spares the write lock
         return []
@@ -78,13 +84,31 @@ def _claim(db: Database, condition: str, values: list[float]) -> list[ClaimedRow
         db.execute(f"UPDATE inbox SET status = 'processing' WHERE {chosen}")
         names = (*COLUMNS, "received_at")
         rows = db.execute(
-            f"""SELECT inbox.id, signals.signal_id, signals.key, signals.name, queue_time, review_only_if_fresh,
-                       {", ".join(f"inbox.{name}" for name in names)}
+            f"""SELECT {", ".join(f"inbox.{name}" for name in names)}, inbox.id, signals.signal_id, signals.key,
+                       signals.channel AS named_in, signals.message_id AS name, queue_time, review_only_if_fresh,
+                       CASE WHEN edit_id THEN coalesce((SELECT posted_at FROM posts WHERE id = edit_id), queued_at) END
+                           AS edited_at,
+                       (SELECT json_extract(model_reading, '$.model') FROM posts
+                        WHERE id = signals.last_post_id AND json_type(model_reading, '$.call') = 'object')
+                           AS read_by
                 FROM inbox CROSS JOIN signal_rows USING (id)
                 CROSS JOIN signals ON signals.signal_id = signal_rows.signal_id
                 WHERE {chosen} ORDER BY queue_time DESC, inbox.id DESC"""
         )
-        return [ClaimedRow._make((*row[:6], dict(zip(names, row[6:], strict=True)))) for row in rows]
+        return [
+            ClaimedRow(
+                id=row["id"],
+                signal_id=row["signal_id"],
+                key=row["key"],
+                name=row["name"] and (row["named_in"], row["name"]),
+                queue_time=row["queue_time"],
+                review_only_if_fresh=row["review_only_if_fresh"],
+                edited_at=row["edited_at"],
+                read_by=row["read_by"],
+                values=dict(zip(names, row, strict=False)),
+            )
+            for row in rows
+        ]
 
 
 def still_claimed(db: Database) -> set[int]:
@@ -92,9 +116,10 @@ def still_claimed(db: Database) -> set[int]:
     return {row[0] for row in db.execute("SELECT id FROM inbox WHERE status = 'processing'")}
 
 
-def refuse(db: Database, row: ClaimedRow, reason: str) -> None:
-    db.execute("UPDATE inbox SET status = 'error', error = ? WHERE id = ?", [reason, row.id])
-    if "published_at: " in reason:  # a later write without a time must not inherit this one
+def refuse(db: Database, row: ClaimedRow, refusal: BadSignal) -> None:
+    change = "UPDATE inbox SET status = 'error', error = ?, cause = ? WHERE id = ?"
+    db.execute(change, [str(refusal), refusal.cause, row.id])
+    if refusal.cause == "bad_time":  # a later write without a time must not inherit this one
         db.execute(
             """UPDATE signals SET published_at = (
                    SELECT published_at FROM history WHERE key = signals.key ORDER BY seq DESC)
@@ -103,10 +128,10 @@ def refuse(db: Database, row: ClaimedRow, reason: str) -> None:
         )
 
 
-def postpone(db: Database, waits: Iterable[tuple[str | None, float, int]]) -> None:
+def postpone(db: Database, waits: Iterable[tuple[str | None, float, int]], now: float) -> None:
     db.executemany(
         "UPDATE inbox SET status = 'pending', error = ?, due_at = ?, batch_limit = NULL, attempts = 0 WHERE id = ?",
-        waits,
+        [(reason, min(until, now + _LONGEST_WAIT_SECONDS / 2), row_id) for reason, until, row_id in waits],
     )
 
 

@@ -9,7 +9,8 @@ from signal_veto.domain.fast_json import to_json
 from signal_veto.domain.plan import Exit
 from signal_veto.domain.signal import Signal
 from signal_veto.domain.times import from_iso, iso
-from signal_veto.domain.verdict import Verdict
+from signal_veto.domain.verdict import Obstacle, Verdict
+from signal_veto.store import backups
 from signal_veto.store.database import Database
 
 
@@ -54,22 +55,19 @@ def signal_of(row: Row) -> Signal:
     )  # fmt: skip
 
 
-def insert(db: Database, verdicts: Iterable[Verdict]) -> None:
-    """Call inside a transaction. Triggers mark each inbox row and queue its dump."""
-    if rows := [_row(verdict) for verdict in verdicts]:
+def insert(db: Database, verdicts: Iterable[tuple[Verdict, Obstacle | None, float | None]]) -> None:
+    """Each with what blocks it from the start, and the time of the channel's edit that it is on.
+
+    Call inside a transaction, and then settle their signals. Triggers mark each inbox row and queue its dump.
+    """
+    if rows := [_row(*each) for each in verdicts]:
         db.executemany(
             f"INSERT INTO history ({', '.join(rows[0])}) VALUES ({', '.join('?' * len(rows[0]))})",
             [tuple(row.values()) for row in rows],
         )
-        # A channel's edit leaves the signal's result with the verdict on the post as it was first seen.
-        db.executemany(
-            """UPDATE history SET scored = 0 WHERE seq = :seq
-               AND EXISTS (SELECT 1 FROM history WHERE key = :key AND seq < :seq AND scored)""",
-            [row for row in rows if row["revision"] != 1],
-        )
 
 
-def _row(verdict: Verdict) -> dict[str, object]:
+def _row(verdict: Verdict, obstacle: Obstacle | None, edited_at: float | None) -> dict[str, object]:
     row = verdict.columns()
     del row["risk"]  # it is the channel's, as that stands
     for name in ("targets", "warnings", "exits"):
@@ -77,20 +75,25 @@ def _row(verdict: Verdict) -> dict[str, object]:
     row.update(
         signal_id=verdict.signal_id,
         fresh_until=iso(verdict.fresh_until),
-        standing=verdict.is_on_time_follow and not verdict.blocked,
         checked_at=int(verdict.checked_at),
         watched_at=int(verdict.checked_at),
-        scored=1,
+        obstacle=obstacle and obstacle.cause,
+        obstacle_at=obstacle.at if obstacle else 0,
+        edited_at=edited_at,
+        scored=1,  # as most are, which spares settling a write
         audit=verdict.audit.to_json(),
     )
     return row
 
 
-def new_key(db: Database, row_id: int, name: str | None) -> str:
+def new_key(db: Database, row_id: int, name: tuple[str, str] | None) -> str:
+    """A bot trades each key once, so none is given out twice."""
     if name is None:
-        return str(row_id)
-    # A signal that was renamed keeps its key, and a bot would take a second one with that key for the first.
-    return f"{name}#{row_id}" if db.execute("SELECT 1 FROM signals WHERE key = ?", [name]).fetchone() else name
+        restored_at = backups.restored_at(db)  # ids from after the backup are given out again
+        return f"{row_id}@{restored_at}" if restored_at else str(row_id)
+    key = f"{name[0].replace('%', '%25').replace(':', '%3A')}:{name[1]}"
+    is_taken = db.execute("SELECT 1 FROM signals WHERE key = ?", [key]).fetchone()  # by a signal that was renamed
+    return f"{key}#{row_id}" if is_taken else key
 
 
 def neighbour_of(db: Database, row_id: int, signal: Signal, fresh_minutes: float) -> int | None:

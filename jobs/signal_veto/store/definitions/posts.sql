@@ -14,14 +14,20 @@ CREATE TRIGGER post_inserted AFTER INSERT ON posts WHEN new.import_mark IS NULL
 BEGIN
     UPDATE posts SET (channel, message_id, reply_to) = (SELECT channel, message_id, reply_to FROM tidy_posts WHERE id = new.id),
                      deleted = lower(trim(coalesce(deleted, 0))) IN ('1', 'true'),
-                     received_at = strftime('%s', 'now'), reading = NULL, error = NULL, posted_at = NULL, signal_id = NULL
+                     received_at = strftime('%s', 'now'), reading = NULL, error = NULL, cause = NULL, model_reading = NULL,
+                     posted_at = NULL, signal_id = NULL
     WHERE id = new.id;
 
-    -- The same version again is nothing.
-    DELETE FROM posts WHERE id = new.id AND (
-        SELECT last.deleted = posts.deleted AND (last.deleted OR last.text IS posts.text) FROM posts AS last
-        WHERE last.channel = posts.channel AND last.message_id = posts.message_id AND last.id < new.id
-        ORDER BY last.id DESC LIMIT 1);
+    -- The same version again is nothing. Nor does a source that repeats itself undo a correction that `add` has made.
+    DELETE FROM posts WHERE id = new.id AND EXISTS (
+        SELECT 1 FROM posts AS last WHERE last.deleted = posts.deleted AND (last.deleted OR last.text IS posts.text)
+        AND last.id IN (
+            SELECT max(id) FROM posts AS other
+            WHERE channel = posts.channel AND message_id = posts.message_id AND id < new.id
+            UNION ALL
+            SELECT max(id) FROM posts AS other
+            WHERE channel = posts.channel AND message_id = posts.message_id AND id < new.id
+              AND new.given IS NULL AND (given IS NULL OR import_mark IS NOT NULL)));
 END;
 
 -- A changed text would never be read, and the change would be lost in silence.
@@ -29,4 +35,17 @@ CREATE TRIGGER post_guard BEFORE UPDATE OF text, published_at, deleted ON posts
 WHEN old.reading IS NOT NULL AND (old.text, old.published_at, old.deleted) IS NOT (new.text, new.published_at, new.deleted)
 BEGIN
     SELECT RAISE(ABORT, 'posts is append-only; to edit or delete a post, insert it again');
+END;
+
+-- A whole signal that answers another is one if that trade was over, which only the replay may know.
+CREATE TRIGGER trade_replayed AFTER INSERT ON trades WHEN new.outcome <> 'open'
+BEGIN
+    UPDATE posts SET reading = NULL
+    WHERE cause = 'other_levels' AND signal_id = (SELECT signal_id FROM history WHERE seq = new.seq);
+END;
+
+CREATE TRIGGER trade_ended AFTER UPDATE OF outcome ON trades WHEN old.outcome = 'open' AND new.outcome <> 'open'
+BEGIN
+    UPDATE posts SET reading = NULL
+    WHERE cause = 'other_levels' AND signal_id = (SELECT signal_id FROM history WHERE seq = new.seq);
 END;

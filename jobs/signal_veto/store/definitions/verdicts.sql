@@ -1,16 +1,27 @@
 -- Verdicts and events as users read them, and what a new verdict sets off.
 
--- Withdrawn verdicts too, and the job's own columns.
+-- A follow is checked while its price, and its channel if that is subscribed to, have been seen within five minutes.
+CREATE VIEW checked_verdicts AS
+SELECT *, abs(strftime('%s', 'now') - checked_at) <= 300 AND NOT EXISTS (
+              SELECT 1 FROM channel_names JOIN subscriptions USING (telegram_id)
+              WHERE name = history.channel AND abs(strftime('%s', 'now') - read_at) > 300) AS is_checked
+FROM history;
+
+-- Withdrawn verdicts too, and the job's own columns. A follow counts as unchecked until its event has been logged.
 CREATE VIEW all_verdicts AS
 SELECT seq, key, revision, id, channel, message_id, published_at, symbol, direction, entry_from, entry_to,
        targets, stoploss, leverage, action, rule, avg_range_pct, momentum_24h_pct, sure_level, confidence,
        description, warnings, author, review, late, decided_at,
-       CASE WHEN standing AND withdrawn_at IS NULL AND fresh_until > strftime('%Y-%m-%dT%H:%M:%SZ', 'now')
-                 AND checked_at < strftime('%s', 'now') - 300 THEN 'unchecked' ELSE blocked END AS blocked,
+       CASE WHEN blocked IS NULL AND action = 'follow' AND NOT late AND withdrawn_at IS NULL
+                 AND fresh_until > strftime('%Y-%m-%dT%H:%M:%SZ', 'now')
+                 AND NOT (is_checked AND seq IS (
+                     SELECT CASE action WHEN 'follow' THEN verdict END FROM event_log
+                     WHERE key = judged.key AND action IN ('follow', 'withdraw') ORDER BY seq DESC LIMIT 1))
+            THEN 'unchecked' ELSE blocked END AS blocked,
        pair, current_stop, safe_leverage, exits,
-       coalesce((SELECT risk FROM channels WHERE name = history.channel), 1.0) AS risk,
-       signal_id, fresh_until, withdrawn_at, checked_at, scored, audit
-FROM history;
+       coalesce((SELECT risk FROM channels WHERE name = judged.channel), 1.0) AS risk,
+       signal_id, fresh_until, withdrawn_at, checked_at, is_checked, scored, audit
+FROM checked_verdicts AS judged;
 
 CREATE VIEW verdicts AS
 SELECT seq, key, revision, id, channel, message_id, published_at, symbol, direction, entry_from, entry_to,
@@ -40,4 +51,10 @@ END;
 CREATE TRIGGER verdict_audited AFTER UPDATE OF audit ON history WHEN new.withdrawn_at IS NULL
 BEGIN
     UPDATE inbox SET audit = new.audit WHERE id = new.id;
+END;
+
+-- Users' SQL withdraws a verdict at once, and the next tick tells the bots.
+CREATE TRIGGER follow_withdrawn AFTER UPDATE OF withdrawn_at ON history WHEN new.action = 'follow' AND NOT new.late
+BEGIN
+    INSERT INTO unsettled VALUES (new.signal_id);
 END;

@@ -1,3 +1,9 @@
+DROP VIEW IF EXISTS rejoin;
+DROP VIEW IF EXISTS respell;
+DROP VIEW IF EXISTS inbox_respelt;
+DROP VIEW IF EXISTS identify;
+DROP TRIGGER IF EXISTS inbox_inserted;
+DROP TRIGGER IF EXISTS inbox_named;
 DROP TRIGGER IF EXISTS verdict_reached;
 DROP TRIGGER IF EXISTS verdict_recounted;
 DROP TABLE tally;
@@ -19,3 +25,89 @@ CREATE INDEX posts_awaiting ON posts (id) WHERE cause = 'awaits_model';
 
 ALTER TABLE subscriptions ADD COLUMN fetched_at REAL NOT NULL DEFAULT 0;  -- when the feed last had all that Telegram has
 ALTER TABLE subscriptions ADD COLUMN read_at REAL NOT NULL DEFAULT 0;     -- the same, once all of that has been read
+
+-- A signal's state is worked out from facts, so the flags that stood for it go. Old SQLite cannot drop a column, so
+-- theirs are used again.
+DROP INDEX history_standing;
+DROP INDEX history_unannounced;
+DROP INDEX history_entered;
+CREATE INDEX history_follows ON history (symbol, direction, fresh_until, stoploss) WHERE late = 0 AND action = 'follow';
+
+-- Signals whose facts have changed since their state was last worked out.
+CREATE TABLE unsettled (signal_id INTEGER NOT NULL);
+INSERT INTO unsettled SELECT signal_id FROM history WHERE standing AND withdrawn_at IS NOT NULL;
+
+DROP VIEW IF EXISTS actionable;
+DROP VIEW IF EXISTS verdicts;
+DROP VIEW IF EXISTS all_verdicts;
+ALTER TABLE history RENAME COLUMN entered TO overruled;     -- the user has changed or deleted its row since
+ALTER TABLE history RENAME COLUMN standing TO obstacle_at;
+ALTER TABLE history ADD COLUMN obstacle TEXT;               -- what blocks it, other than a follow-up
+ALTER TABLE history ADD COLUMN edited_at REAL;              -- when the channel edited its post to these values
+
+UPDATE history SET
+    obstacle = CASE WHEN blocked IN ('stop_hit', 'target_hit', 'duplicate', 'watch_only') THEN blocked END,
+    obstacle_at = strftime('%s', published_at),
+    overruled = NOT EXISTS (SELECT 1 FROM history AS first WHERE key = history.key AND seq <= history.seq AND scored),
+    edited_at = (SELECT strftime('%s', history.decided_at) FROM history AS first
+                 WHERE key = history.key AND seq < history.seq AND scored);
+
+-- Liquidation comes earlier by the exchange's maintenance margin.
+UPDATE history SET safe_leverage = (
+    SELECT max(1, min(safe_leverage, CAST(1 / (abs(entry - stoploss) / entry / 0.95 * (1 - side * 0.015) + 0.015) AS INTEGER)))
+    FROM (SELECT CASE direction WHEN 'long' THEN 1 ELSE -1 END AS side,
+                 coalesce(CASE direction WHEN 'long' THEN entry_to ELSE entry_from END,
+                          json_extract(audit, '$.window.lastClose')) * 1.0 AS entry))
+WHERE safe_leverage > 1;
+
+UPDATE event_log SET stop = (
+    SELECT CASE event_log.action WHEN 'follow' THEN stoploss ELSE current_stop END FROM history WHERE seq = event_log.verdict)
+WHERE action IN ('follow', 'move_stop');
+
+ALTER TABLE follow_ups ADD COLUMN post_id INTEGER;  -- the post that gave it, and whose next reading replaces it
+CREATE INDEX follow_ups_post ON follow_ups (post_id) WHERE post_id IS NOT NULL;
+
+ALTER TABLE posts ADD COLUMN given TEXT;  -- by `add` or `import`: inbox columns that go beside the text, as JSON
+DROP INDEX posts_unread;
+DROP INDEX posts_unattached;
+CREATE INDEX posts_unread ON posts (channel, posted_at) WHERE reading IS NULL;
+CREATE INDEX posts_replies ON posts (channel, reply_to) WHERE reply_to IS NOT NULL;
+CREATE INDEX posts_albums ON posts (channel, album) WHERE album IS NOT NULL;
+CREATE INDEX posts_causes ON posts (cause, signal_id) WHERE cause IS NOT NULL;
+UPDATE posts SET cause = CASE WHEN instr(error, ' --default-') THEN 'needs_default' ELSE 'unreadable' END
+WHERE error IS NOT NULL;
+UPDATE posts SET cause = 'unplaced' WHERE reading = 'other' AND signal_id IS NULL AND error IS NOT NULL;
+
+ALTER TABLE inbox ADD COLUMN cause TEXT;       -- a code for `error`
+ALTER TABLE inbox ADD COLUMN edit_id INTEGER;  -- the channel's edit in `posts` that its values come from
+CREATE INDEX inbox_stops ON inbox (channel, stoploss, queue_time);
+UPDATE inbox SET cause = 'needs_default' WHERE status = 'error' AND instr(error, ' --default-');
+
+-- The version of its post that made it a signal, and the last that its row was written from.
+ALTER TABLE signals ADD COLUMN post_id INTEGER;
+ALTER TABLE signals ADD COLUMN last_post_id INTEGER;
+CREATE INDEX posts_of_signals ON posts (signal_id) WHERE signal_id IS NOT NULL;
+UPDATE signals SET
+    post_id = (SELECT max(id) FROM posts WHERE signal_id = signals.signal_id AND reading = 'signal'),
+    last_post_id = (SELECT max(id) FROM posts WHERE signal_id = signals.signal_id AND reading IN ('signal', 'edit'));
+UPDATE inbox SET edit_id = (SELECT last_post_id FROM signals JOIN signal_rows USING (signal_id) WHERE signal_rows.id = inbox.id)
+WHERE id IN (SELECT id FROM history WHERE scored AND withdrawn_at IS NOT NULL);
+
+-- An edit that was held for its signal's first verdict is read again.
+UPDATE posts SET reading = NULL WHERE reading = 'edit' AND signal_id IN (SELECT signal_id FROM held_edits JOIN signal_rows USING (id));
+UPDATE signals SET last_post_id = post_id WHERE id IN (SELECT id FROM held_edits);
+DROP TABLE held_edits;
+
+CREATE INDEX history_withdrawn_follows ON history (channel, published_at)
+    WHERE late = 0 AND action = 'follow' AND withdrawn_at IS NOT NULL;
+CREATE INDEX posts_dependent ON posts (channel, posted_at)
+    WHERE reading IN ('cancel', 'close', 'move_stop') OR reading IS NOT NULL AND cause IN ('unplaced', 'other_levels');
+ALTER TABLE event_log ADD COLUMN was_over INTEGER NOT NULL DEFAULT 0;  -- its trade, when this was logged
+
+-- A signal's name, channel:message_id, becomes its two parts.
+DROP INDEX signals_name;
+ALTER TABLE signals RENAME COLUMN name TO message_id;
+ALTER TABLE signals ADD COLUMN channel TEXT;
+UPDATE signals SET channel = replace(replace(substr(message_id, 1, instr(message_id, ':') - 1), '%3A', ':'), '%25', '%'),
+                   message_id = substr(message_id, instr(message_id, ':') + 1);
+CREATE INDEX signals_message ON signals (channel, message_id) WHERE message_id IS NOT NULL;
