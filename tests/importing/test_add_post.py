@@ -1,7 +1,5 @@
 """`add --post`."""
 
-import pytest
-
 from support.job import PAST
 
 POST = "#BTC/USDT LONG x10\nEntry 99 - 100\nTargets 101, 102\nSL 98"
@@ -12,7 +10,6 @@ def add(job, text, *flags, status=0):
     return done.stdout + done.stderr
 
 
-@pytest.mark.slow
 def test_prices_stay_as_typed_for_the_last_close_to_settle(job):
     post = "BTC long\nEntry 99,500\nTP 101,000\nSL 98,000"
     add(job, post)
@@ -24,7 +21,6 @@ def test_prices_stay_as_typed_for_the_last_close_to_settle(job):
     assert job.values("SELECT reading FROM posts") == ["signal"]
 
 
-@pytest.mark.slow
 def test_flags_add_to_a_post_and_override_it(job):
     said = add(job, POST[:-6], "--stoploss", 97, "--leverage", 3, "--targets", "104,", 105, "--published-at", PAST)
     assert "Added row 1: BTCUSDT long, entry 99 - 100, targets 104; 105, stop 97, leverage 3" in said
@@ -35,7 +31,6 @@ def test_flags_add_to_a_post_and_override_it(job):
     ]
 
 
-@pytest.mark.slow
 def test_the_same_id_again_is_an_edit_and_a_reply_acts_at_once(job):
     add(job, POST, "--message-id", 7)
     job.run("tick")

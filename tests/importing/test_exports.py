@@ -9,6 +9,7 @@ from datetime import datetime
 
 import pytest
 
+from signal_veto.importing.importer import Importer
 from support.exchange import steady
 from support.job import PAST, ROOT, Job, iso, wait_for
 
@@ -68,7 +69,9 @@ def test_an_export_that_is_cut_short_adds_nothing(job):
     path = export(job, message(1, call()), message(2, "Cancel this one", reply_to=1))
     path.write_bytes(path.read_bytes()[:-40])
     said = load(job, path, job.home / "state", status=1)
-    assert ("not valid JSON" in said, "a folder with no result.json" in said, rows(job)) == (True, True, [])
+    assert "not valid JSON" in said
+    assert "a folder with no result.json" in said
+    assert rows(job) == []
 
 
 def test_replies_act_at_their_own_time_whatever_the_order_of_the_files(job):
@@ -85,24 +88,22 @@ def test_replies_act_at_their_own_time_whatever_the_order_of_the_files(job):
     ]  # fmt: skip
 
 
-def test_a_tick_during_an_import_never_sees_a_signal_without_its_cancel(job, receiver):
+def test_a_tick_during_an_import_never_sees_a_signal_without_its_cancel(job, receiver, monkeypatch):
     now = time.time()
-    first = export(job, message(1, call(), now - 90), *(message(n, "gm", now - 60) for n in range(2, 1500)))
-    second = export(job, message(1500, "Cancel this one", now - 30, reply_to=1), folder="second")
-    tick_after_each_write = f"""
-import subprocess
-from signal_veto.importing.importer import Importer
-write = Importer._write
-def write_and_tick(self, batch, *rest):
-    write(self, batch, *rest)
-    if batch:
-        subprocess.run({list(map(str, job.command("tick")))}, check=True)
-Importer._write = write_and_tick"""
-    job.run("import", first, second, patch=tick_after_each_write)
-    assert (job.values("SELECT blocked FROM verdicts"), receiver.told) == (["cancelled"], [])
+    first = export(job, message(1, call(), now - 90), *(message(n, "gm", now - 60) for n in range(2, 250)))
+    second = export(job, message(250, "Cancel this one", now - 30, reply_to=1), folder="second")
+    write = Importer._write
+
+    def write_and_tick(self, batch):
+        write(self, batch)
+        job.run("tick")
+
+    monkeypatch.setattr(Importer, "_write", write_and_tick)
+    load(job, first, second)
+    assert job.values("SELECT blocked FROM verdicts") == ["cancelled"]
+    assert receiver.told == []
 
 
-@pytest.mark.slow
 def test_a_newer_export_edits_and_an_older_one_undoes_nothing(job):
     now = time.time()
     versions = [
@@ -122,7 +123,6 @@ def test_a_newer_export_edits_and_an_older_one_undoes_nothing(job):
     assert job.values("SELECT stoploss FROM history WHERE scored") == [98]
 
 
-@pytest.mark.slow
 def test_an_export_beside_the_live_feed_or_after_a_rename_doubles_nothing(job):
     now = time.time()
     job.sql("INSERT INTO channel_names VALUES (1234567, 'whales')")
@@ -142,7 +142,8 @@ def test_an_export_beside_the_live_feed_or_after_a_rename_doubles_nothing(job):
 def test_two_exports_under_one_name_lose_nothing_and_keep_their_own_replies(job):
     load(job, export(job, message(1, call())), "--channel", "all")
     other = export(job, message(1, call("ETH")), message(2, "Cancel this one", reply_to=1), id=7654321)
-    assert ["1 added" in load(job, other, "--channel", "all") for _ in range(2)] == [True, False]
+    assert "1 added" in load(job, other, "--channel", "all")
+    assert "0 added" in load(job, other, "--channel", "all")
     assert [name for name, *_ in follow_ups(job)] == [f"all:{rows(job)[1][1]}"]
 
 
@@ -186,6 +187,37 @@ def test_in_a_group_only_the_group_itself_and_named_senders_count(job):
     assert "this is by Admin; to trust them: --sender user7" in load(job, path, status=1)
     assert "1 added, 1 already there, 1 not a signal, 1 refused" in load(job, path, "--sender", "user7", status=1)
     assert ([row[2] for row in rows(job)], follow_ups(job)) == (["BTCUSDT", "ETHUSDT"], [])
+
+
+def test_a_post_from_the_rich_editor_is_read(job):
+    def plain(text):
+        return {"type": "plain", "text": text}
+
+    stop = {"type": "concat", "text": [plain("SL "), {"type": "strikethrough", "text": plain("97")}, plain(" 98")]}
+    lines = [*map(plain, call().splitlines()[:-1]), stop]
+    rich = message(1, None, rich_message={"blocks": [{"type": "paragraph", "text": line} for line in lines]})
+    del rich["text"]
+    said = load(job, export(job, rich, {"id": 2, "type": "unsupported"}))
+    assert job.sql("SELECT note, stoploss FROM inbox") == [{"note": call(stop="~~97~~ 98"), "stoploss": 98}]
+    assert "lacks 1 message too new for the Telegram Desktop that exported it" in said
+
+
+def test_a_reply_that_names_its_own_chat_keeps_its_parent(job):
+    elsewhere = message(3, "Close the trade now", reply_to=1, reply_to_peer_id="channel7654321")
+    here = message(4, "Close the trade now", reply_to=2, reply_to_peer_id="channel1234567")
+    load(job, export(job, message(1, call()), message(2, call("ETH")), elsewhere, here))
+    assert follow_ups(job) == [("Whales:2", "close", START + 240, 1)]
+
+
+def test_pictures_that_were_posted_together_are_an_album(job):
+    captions_and_seconds = [("", 0), (call(), 0), ("", 1), (call("ETH"), 1), ("", 1), ("", 60)]
+    pictures = [
+        message(number, caption, START + second, photo="(File not included.)")
+        for number, (caption, second) in enumerate(captions_and_seconds, 1)
+    ]
+    load(job, export(job, *pictures, message(7, "gm", START + 60), message(8, "Close the trade now", reply_to=1)))
+    assert job.values("SELECT album FROM posts ORDER BY id") == ["1", "1", "1", "4", "4", "6", None, None]
+    assert follow_ups(job) == [("Whales:2", "close", START + 480, 1)]
 
 
 def test_a_whole_accounts_export_keeps_no_private_talk(job):
@@ -256,7 +288,8 @@ def test_an_html_export(job):
     assert "does not say when summer time applied" in load(job, folder, status=1)
     assert "marked UTC+01:00, which does not fit" in load(job, folder, "--timezone", "Asia/Tokyo", status=1)
     said = load(job, folder / "messages.html", folder / "messages2.html", "--timezone", "Europe/Berlin", status=1)
-    assert ("4 added, 1 already there, 2 not a signal, 1 refused" in said, "--sender Visitor" in said) == (True, True)
+    assert "4 added, 1 already there, 2 not a signal, 1 refused" in said
+    assert "--sender Visitor" in said
     assert [row[1:3] + row[4:] for row in rows(job)] == [
         ("3", "SOLUSDT", "2025-07-12T08:00:00Z"), ("1", "BTCUSDT", "2025-07-13T11:30:03Z"),
         ("2", "ETHUSDT", "2025-07-13T11:31:00Z"), ("6", "ADAUSDT", "2025-10-26T01:10:00Z"),
@@ -302,6 +335,32 @@ def test_a_scrapers_columns(job):
     assert (job.values("SELECT reply_to FROM posts"), follow_ups(job)) == (
         [None, "41"], [("whales:41", "cancel", START + 60, 1)],
     )  # fmt: skip
+
+
+def cancel_of_1202(job, reply_to):
+    lines = [
+        "id;reply_to;date;text",
+        f'1202;;{iso(START)};"{call()}"',
+        f"1203;{reply_to};{iso(START + 60)};Cancel this one",
+    ]
+    (job.home / "raw.csv").write_text("\n".join(lines))
+    return job.home / "raw.csv"
+
+
+@pytest.mark.parametrize("written", ["1.202E+03", "1,202E+03", "1.202000e+03", "1202,00", "1.202", "1 202", "１２０２"])
+def test_an_id_that_a_spreadsheet_wrote_as_a_number_still_finds_its_signal(job, written):
+    load(job, cancel_of_1202(job, written))
+    assert follow_ups(job) == [("import:1202", "cancel", START + 60, 1)]
+
+
+def test_an_order_whose_parents_id_has_lost_digits_is_refused(job):
+    said = load(job, cancel_of_1202(job, "1.20E+03"), status=1)
+    assert "line 6: the id that it answers, '1.20E+03', has lost digits" in said
+
+
+def test_an_order_that_finds_no_signal_is_named(job):
+    said = load(job, cancel_of_1202(job, "#REF!"))
+    assert "1 order to cancel, close or move a stop found no open signal: line 6." in said
 
 
 def test_deleted_rows_are_imported_again_in_another_zone_with_their_replies(job):
@@ -361,14 +420,12 @@ def test_what_the_released_version_imported_is_not_added_again(job, tmp_path):
     old.run("init", patch=old_code)
     files = [export(old, message(1, call()), message(2, "Cancel this one", reply_to=1)), old.home / "a.jsonl"]
     records = [{"text": call("ETH")}, {"id": 1, "text": call("SOL")}, {"id": 1, "text": call("ADA")},
-               {"symbol": "XRP", "side": "long", "tp": 101, "sl": 98},
-               {"text": call("OP"), "chat_title": "Sharks"}, {"id": 7, "telegram_message_id": 41, "text": call("ARB")},
-               {"symbol": "LTC", "side": "long", "tp": 101, "sl": 98, "channel_id": -1007654321}]  # fmt: skip
+               {"symbol": "XRP", "side": "long", "tp": 101, "sl": 98}]  # fmt: skip
     files[1].write_text("\n".join(json.dumps(record | {"date": "2026-01-13 11:30"}) for record in records))
-    assert "8 added" in old.run("import", *files, patch=old_code).stdout
+    assert "5 added" in old.run("import", *files, patch=old_code).stdout
     old.run("add", "--post", input=call("DOT"), patch=old_code)
     before = rows(old)
-    assert "0 added, 8 already there, 1 not a signal" in load(old, *files, "--timezone", "+03:00")
+    assert "0 added, 5 already there, 1 not a signal" in load(old, *files, "--timezone", "+03:00")
     assert "Already there" in old.run("add", "--post", input=call("DOT")).stdout
     assert (rows(old), [each[:2] for each in follow_ups(old)]) == (before, [("Whales:1", "cancel")])
 

@@ -52,7 +52,6 @@ SAVED_AS = {
 }  # fmt: skip
 
 
-@pytest.mark.slow
 def test_a_file_gives_the_same_rows_however_it_is_saved(job):
     for form, text in SAVED_AS.items():
         load(job, text, "--channel", form)
@@ -69,10 +68,8 @@ def test_json_in_its_usual_shapes(job):
     for name, text in shapes.items():
         (job.home / name).write_text(text)
     said = job.run("import", *(job.home / name for name in shapes)).stdout
-    assert ("1 added, 5 already there, 0 not a signal, 0 refused" in said, job.row()["targets"]) == (
-        True,
-        "[101, 102.5]",
-    )
+    assert "1 added, 5 already there, 0 not a signal, 0 refused" in said
+    assert job.row()["targets"] == "[101, 102.5]"
 
 
 def test_an_ambiguous_date_is_refused_until_its_order_is_given(job):
@@ -175,9 +172,11 @@ def test_a_telegram_export(job):
 
 def test_files_that_number_different_signals_alike_lose_nothing_and_repeat_nothing(job):
     files = [[{"id": 1, "time": PAST, "text": POST.replace("BTC", coin)}] for coin in ("BTC", "ETH")]
-    assert ["1 added" in load(job, file, name="a.json") for file in files] == [True, True]
+    for file in files:
+        assert "1 added" in load(job, file, name="a.json")
     job.sql("UPDATE inbox SET symbol = 'corrected'")
-    assert ["1 already there" in load(job, file, name="a.json") for file in files] == [True, True]
+    for file in files:
+        assert "1 already there" in load(job, file, name="a.json")
 
 
 def test_an_opposite_signal_with_the_same_id_and_stop_is_not_taken_for_the_first(job):
@@ -193,12 +192,25 @@ def test_another_timezone_does_not_double_a_file(job):
 
 def test_a_signal_with_unknown_columns_is_refused_and_the_columns_are_named(job):
     said = load(job, f"symbol,side,aim,bail,time,comment\nBTC,long,101,98,{PAST},nice", status=1)
-    assert ("not read: aim, bail" in said, "line 2: targets: it is empty" in said) == (True, True)
+    assert "not read: aim, bail" in said
+    assert "line 2: targets: it is empty" in said
 
 
 def test_a_stray_quote_that_swallows_rows_is_refused(job):
     rows = [f"BTC,long,101,98,{PAST},{note}" for note in ('"big move', "ok", 'up 5"')]
     assert "stray quote" in load(job, "\n".join(["symbol,side,tp,sl,time,note", *rows]), status=1)
+
+
+@pytest.mark.parametrize("last_price", ["2.24", "2.2", "2.", "2"])
+def test_a_file_that_is_cut_inside_its_last_price_is_not_read_with_it(job, last_price):
+    cut = CLEAN.replace("2.246\n", last_price)
+    assert f"line 3: the file seems to be cut off in '{last_price}'" in load(job, cut, status=1)
+    assert job.values("SELECT symbol FROM inbox") == ["BTCUSDT"]
+
+
+@pytest.mark.parametrize("ending", ["101,102,98", "90700,92600.5,89000", "2.255,2.274,2.24\n", "0.0745,0.08,0.07"])
+def test_a_whole_last_price_needs_no_line_break_unless_it_is_short(job, ending):
+    assert "1 added" in load(job, f"symbol,side,time,tp1,tp2,sl\nBTC,long,{PAST},{ending}")
 
 
 def test_dry_run_shows_the_rows_and_writes_nothing(job):
@@ -223,7 +235,8 @@ def test_a_long_import_shows_progress_and_lets_others_write(job):
     while job.values("SELECT count(*) FROM inbox") == [0]:
         assert importing.poll() is None
     between = job.insert()
-    assert (importing.wait(), between < 40_000) == (0, True)
+    assert importing.wait() == 0
+    assert between < 40_000
     assert "Importing" in job.on_terminal("import", job.home / "big.csv")
 
 

@@ -9,7 +9,6 @@ from telethon import types
 from signal_veto.home import Home
 from signal_veto.settings import load_settings
 from signal_veto.stages import telegram_mirror
-from signal_veto.store import subscriptions
 from signal_veto.store.database import open_database
 from signal_veto.telegram.connection import connect
 from support.job import iso
@@ -241,6 +240,19 @@ def test_after_a_stop_of_cron_a_follow_comes_back_once_the_feed_has_caught_up(jo
     assert job.values("SELECT key FROM actionable") == ["whales:1"]
 
 
+@pytest.mark.parametrize(("code", "error"), [(420, "FLOOD_WAIT_60"), (400, "CHANNEL_PRIVATE")])
+def test_a_follow_is_unchecked_while_its_channel_cannot_be_read(job, telegram, whales, clock, code, error):
+    whales.post(SIGNAL)
+    job.run("tick")
+    clock.advance(400)
+    telegram.fail("GetChannelDifference", code, error)
+    job.run("tick", status=1)
+    assert job.values("SELECT blocked FROM verdicts") == ["unchecked"]
+    clock.advance(61)
+    job.run("tick")
+    assert job.values("SELECT key FROM actionable") == ["whales:1"]
+
+
 def test_a_reaction_is_no_edit(job, telegram):
     channel = telegram.channel("whales", "whales")
     before = channel.post(SIGNAL, at=time.time() - DAY)
@@ -260,6 +272,12 @@ def test_each_picture_of_an_album_is_a_post(job, whales):
         whales.post(caption, media=types.MessageMediaPhoto(), grouped_id=album)
     job.run("tick")
     assert versions(job, "text, album") == [(SIGNAL, str(2**62)), ("", str(2**62)), ("", None)]
+    whales.post("", media=types.MessageMediaPhoto(), reply_to=1)
+    job.run("tick")
+    assert checks(job) == ["post 4 of whales"]
+    whales.post("Close the trade now", reply_to=2)
+    job.run("tick")
+    assert job.values("SELECT blocked FROM verdicts") == ["closed"]
 
 
 def checks(job):
@@ -276,7 +294,7 @@ def test_a_withheld_post_is_told_once_and_read_after_an_upgrade(job, telegram, w
     job.run("tick", status=None)
     assert checks(job) == ["post 2 of whales"]
     assert mirror(job, "whales") == {1: "", 2: "", 3: "the next one is read"}
-    assert [(each.name, each.posts) for each in withheld(job)] == [("whales", 1)]
+    assert "withheld 1 post of whales" in job.run("status", status=1).stdout
     assert "GetMessages" not in telegram.asked()
 
     monkeypatch.setattr(telegram_mirror, "LAYER", telegram_mirror.LAYER + 1)
@@ -284,12 +302,7 @@ def test_a_withheld_post_is_told_once_and_read_after_an_upgrade(job, telegram, w
     job.run("tick")
     assert mirror(job, "whales") == whales.texts()
     assert job.sql("SELECT published_at, late FROM verdicts") == [{"published_at": iso(posted_at), "late": 1}]
-    assert withheld(job) == []
-
-
-def withheld(job):
-    with open_database(Home(job.home)) as db:
-        return subscriptions.withheld(db, time.time())
+    assert "withheld" not in job.run("status").stdout.replace(str(job.home), "")
 
 
 def test_a_withheld_edit_does_not_wipe_a_signal(job, whales):
@@ -302,7 +315,7 @@ def test_a_withheld_edit_does_not_wipe_a_signal(job, whales):
     assert checks(job) == ["post 1 of whales"]
     whales.delete(first)
     job.run("tick")
-    assert withheld(job) == []
+    job.run("status")
 
 
 def test_a_gap_of_101_costs_few_requests_and_misses_no_change_to_a_signal(job, telegram, whales):

@@ -1,9 +1,9 @@
 """`import`."""
 
+import sqlite3
 from argparse import ArgumentParser, Namespace
-from collections import Counter
-from collections.abc import Mapping
-from contextlib import ExitStack, closing
+from collections.abc import Iterator, Mapping
+from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 
 from signal_veto.cli.context import home_and_settings
@@ -16,10 +16,7 @@ from signal_veto.importing.files import read_records
 from signal_veto.importing.html_export import pages_in
 from signal_veto.importing.importer import Importer
 from signal_veto.importing.rows import summary
-from signal_veto.importing.scratch import copy_of
-from signal_veto.store.database import open_database
-
-_UPDATES = {"cancel": "cancel", "close": "close", "move_stop": "stop move", "edit": "edit"}
+from signal_veto.store.database import Database, open_database
 
 
 def import_files_options(parser: ArgumentParser) -> None:
@@ -41,30 +38,39 @@ def import_files(args: Namespace) -> int:
     channel = (args.channel or "").strip()
     options = Options(channel, zone, args.date_order, frozenset(args.sender), args.review, settings.fresh_minutes)
 
-    def on_row(row: Mapping[str, object]) -> None:
+    def on_added(row: Mapping[str, object]) -> None:
         if args.dry_run:
             say(f"{row['published_at']}  {summary(row)}  [{row['channel']} {row['message_id']}]")
 
     with ExitStack() as stack:
         db = stack.enter_context(open_database(home))
-        db = stack.enter_context(copy_of(db)) if args.dry_run else db
+        db = stack.enter_context(_copy_of(db)) if args.dry_run else db
         entries = stack.enter_context(closing(Entries(db, options)))
         files = {pages_in(Path(name))[0]: name for name in args.files}  # any page of an export stands for them all
         unread = sum(not _add_file(entries, name, options) for name in files.values())
-        importer = Importer(db, home, options, on_row)
         with progress_bar("Importing", len(entries)) as advance:
-            importer.take(entries, advance)
+            tally = Importer(db, home, options, entries, on_added).run(advance)
 
-    for line in importer.tally.refusals():
+    for line in tally.refusals():
         say(line, "red")
-    counts = importer.tally.counts
-    totals = ", ".join(f"{counts[kind]:,} {kind}" for kind in ("added", "already there", "not a signal", "refused"))
-    totals += f"; {counted(unread, 'file')} could not be read" if unread else ""
+    totals = tally.totals() + (f"; {counted(unread, 'file')} could not be read" if unread else "")
     say(f"Dry run, nothing written: {totals}" if args.dry_run else totals, "bold")
-    _remarks(counts)
-    if counts["added"] and not args.dry_run:
+    if applied := tally.applied():
+        say(f"Applied to earlier signals: {applied}.")
+    for line in tally.warnings():
+        say(line, "yellow")
+    if tally.counts["added"] and not args.dry_run:
         say(f"Cron will judge them, or do it now: {home.command('tick --drain')}")
-    return int(bool(counts["refused"] or unread))
+    return int(bool(tally.counts["refused"] or unread))
+
+
+@contextmanager
+def _copy_of(db: Database) -> Iterator[Database]:
+    """A dry run does all that a real one does, on a temporary copy that SQLite removes by itself."""
+    with closing(sqlite3.connect("", isolation_level=None)) as copy:
+        copy.row_factory, copy.text_factory = db.row_factory, db.text_factory
+        db.backup(copy)
+        yield copy
 
 
 def _add_file(entries: Entries, name: str, options: Options) -> bool:
@@ -75,21 +81,7 @@ def _add_file(entries: Entries, name: str, options: Options) -> bool:
         return False
     if file.unknown_columns:
         say(f"{name}: these columns are not read: {clip(', '.join(file.unknown_columns), 300)}", "yellow")
+    if unsupported := sum(chat.unsupported for chat in file.chats if chat):
+        too_new = f"{counted(unsupported, 'message')} too new for the Telegram Desktop that exported it"
+        say(f"{name} lacks {too_new}. Update Telegram Desktop, and export again.", "yellow")
     return True
-
-
-def _remarks(counts: Counter[str]) -> None:
-    if updates := [counted(counts[kind], noun) for kind, noun in _UPDATES.items() if counts[kind]]:
-        say(f"Applied to earlier signals: {', '.join(updates)}.")
-    if counts["ticked"]:
-        say(
-            f"{counted(counts['ticked'], 'signal')} showed a result, such as ticked targets, and went in as edited "
-            "originals. An export has only a post's last text, so their levels may have been changed too.",
-            "yellow",
-        )
-    if counts["taken as UTC"]:
-        say(
-            f"{counted(counts['taken as UTC'], 'time')} had no zone and went in as UTC. "
-            "If that is wrong, delete those rows and use --timezone.",
-            "yellow",
-        )

@@ -1,12 +1,14 @@
-"""From the column names that people use to the inbox's."""
+"""From a record's cells, under the column names that people use, to its fields."""
 
 import re
 from collections.abc import Iterable
 from functools import lru_cache
-from typing import Any
+from typing import Any, NamedTuple
 
 from signal_veto.domain.signal import BadSignal
 from signal_veto.domain.text import quoted
+from signal_veto.importing.dates import order_shown_by
+from signal_veto.telegram.rich_text import flattened
 
 # Where a record has two names for one field, the earlier name wins.
 _NAMES = {
@@ -32,14 +34,52 @@ _NAMES = {
     "note": "text message post rawtext note notes comment content текст messagetext caption",
     "reply_to": "replytomessageid replytomsgid replytoid replyto",
     "topic": "topicid sourcetopicid messagethreadid replytotopid",
+    "album": "groupedid mediagroupid album",
     "edited_at": "editedunixtime editdate editedat editedtimestamp edited",
 }
-TIME_FIELDS = ("published_at", "date", "time")
+PRICE_FIELDS = ("targets", "each_target", "stoploss", "entry", "entry_from", "entry_to", "each_entry")
+_TIME_FIELDS = ("published_at", "date", "time")
 _FIELDS = {name: (field, rank) for field, names in _NAMES.items() for rank, name in enumerate(names.split())}
 _ZONE = re.compile(r"[ _(]+((?:utc|gmt) ?(?:[+-][\d:]+)?)\)?\s*$", re.IGNORECASE)
 _EMPTY = {"", "-", "–", "—", "n/a", "#n/a", "na", "nan", "null", "none"}
 _EDGES = {"from", "to", "low", "high", "min", "max", "start", "end", "price"}
 _NUMBERED = re.compile(r"(?:(targets?|tp|takeprofit|цель|тейк)|entry|вход)(\d{1,3})(?:price)?")
+_DECIMAL = re.compile(r"\$?(?:(?:0|\d{4,})([.,])\d+|[\d.,\s'’]*\d([.,])(?:\d{1,2}|\d{4,}))")  # not a mark of thousands
+_THOUSANDS_BY_DOTS = re.compile(r"[1-9]\d{0,2}(\.\d{3})+")
+_ONE_COMMA = re.compile(r"[1-9]\d{0,2},\d{3}")
+
+
+class Fields(NamedTuple):
+    """What one record gives. A price is as it was written: a number, a text or a list."""
+
+    symbol: str | None = None
+    quote: str = ""
+    direction: str | None = None
+    targets: object = None
+    each_target: tuple[object, ...] = ()  # from numbered columns, such as tp1 and tp2
+    stoploss: object = None
+    entry: object = None
+    entry_from: object = None
+    entry_to: object = None
+    each_entry: tuple[object, ...] = ()
+    leverage: str | None = None
+    published_at: str = ""
+    date: str = ""
+    time: str = ""
+    zone: str = ""  # from the name of the time's column
+    edited_at: str = ""
+    channel: str = ""
+    chat: str = ""
+    message_id: str | None = None
+    id_in_chat: str | None = None
+    note: str | None = None
+    reply_to: str | None = None
+    topic: str | None = None
+    album: str | None = None
+
+    @property
+    def may_be_a_post(self) -> bool:
+        return self.note is not None and self.targets is None and self.stoploss is None and not self.each_target
 
 
 def field_of(column: str) -> str | None:
@@ -63,35 +103,41 @@ def _look_up(column: str) -> tuple[str | None, int]:
     return _FIELDS.get(name, (None, 0))
 
 
-def fields_of(cells: Iterable[tuple[str, Any]]) -> dict[str, Any]:
-    """The record's known, non-empty fields. Numbered columns such as tp1, tp2 become one list."""
-    fields: dict[str, Any] = {}
+def fields_of(cells: Iterable[tuple[str, Any]]) -> Fields:
+    """Raises BadSignal."""
+    found: dict[str, Any] = {}
     ranks: dict[str, int] = {}
-    has_no_text = False  # as of a picture
     for column, value in cells:
         field, rank = _look_up(column)
         if field is None:
             continue
-        if isinstance(value, str):
-            value = value.strip()
-            if len(value) < 5 and value.lower() in _EMPTY and field != "note":
-                continue
-        elif isinstance(value, dict):
-            value = _unwrapped(field, value)
+        value = _tidied(field, value)
         if value is None:
-            has_no_text = has_no_text or field == "note"
-            continue
-        if field.startswith("each_"):
-            fields.setdefault(field, []).append(value)
+            if field == "note":  # a post without a text, such as a picture
+                found.setdefault(field, "")
+        elif field.startswith("each_"):
+            found[field] = (*found.get(field, ()), value)
         elif rank < ranks.get(field, 99):
-            fields[field], ranks[field] = value, rank
-            if field in TIME_FIELDS and (zone := _ZONE.search(column)):  # as in "Time (UTC+3)"
-                fields["zone"] = zone[1]
-        elif rank == ranks[field] and value != fields[field]:
+            found[field], ranks[field] = value, rank
+            if field in _TIME_FIELDS and (zone := _ZONE.search(column)):  # as in "Time (UTC+3)"
+                found["zone"] = zone[1]
+        elif rank == ranks[field] and value != found[field]:
             raise BadSignal(f"the column {quoted(column)} appears twice, with different values")
-    if "note" in fields or has_no_text:
-        fields["note"] = _text(fields.get("note", ""))
-    return fields
+    return Fields(**found)
+
+
+def _tidied(field: str, value: Any) -> Any:
+    """None if it is empty."""
+    if isinstance(value, dict):
+        value = _unwrapped(field, value)
+    if value is None:
+        return None
+    if field == "note":
+        return value.strip() if isinstance(value, str) else flattened(value)
+    if field in PRICE_FIELDS and not isinstance(value, str):
+        return value
+    text = str(value).strip()
+    return None if len(text) < 5 and text.lower() in _EMPTY else text
 
 
 def _unwrapped(field: str, value: dict[str, Any]) -> Any:
@@ -108,12 +154,31 @@ def _unwrapped(field: str, value: dict[str, Any]) -> Any:
     return None if field == "note" else value
 
 
-def _text(value: object) -> str:
-    """Telegram gives a formatted text as a list of pieces."""
-    return "".join(map(_piece_text, value)) if isinstance(value, list) else str(value)
+class Conventions:
+    """What a file's plain cases say about its doubtful ones, such as 03/04/2026 and 3,126."""
 
+    def __init__(self, date_order: str | None = None) -> None:
+        self._given_order = date_order
+        self._orders: set[str] = set()
+        self._marks: set[str] = set()
 
-def _piece_text(piece: object) -> str:
-    if not isinstance(piece, dict):
-        return str(piece or "")
-    return f"~~{piece.get('text')}~~" if piece.get("type") == "strikethrough" else str(piece.get("text") or "")
+    def learn_from(self, fields: Fields) -> None:
+        for text in (fields.published_at, fields.date, fields.time):
+            if text and (order := order_shown_by(text)):
+                self._orders.add(order)
+        edges = (fields.entry, fields.entry_from, fields.entry_to, *fields.each_entry)
+        for price in (fields.stoploss, *fields.each_target, *edges):
+            if isinstance(price, str) and (found := _DECIMAL.fullmatch(price)):
+                self._marks.add(found[1] or found[2])
+
+    def date_order(self, text: str) -> str | None:
+        return self._given_order or (min(self._orders) if len(self._orders) == 1 else order_shown_by(text))
+
+    def price(self, value: object) -> object:
+        """In a file of decimal commas, 3,126 is three and a bit, and 111.464 is in thousands."""
+        if self._marks == {","} and isinstance(value, str):
+            if _ONE_COMMA.fullmatch(value):
+                return value.replace(",", ".")
+            if _THOUSANDS_BY_DOTS.fullmatch(value):
+                return value.replace(".", "")
+        return value

@@ -6,7 +6,7 @@ from datetime import UTC, datetime, timedelta, timezone, tzinfo
 from zoneinfo import ZoneInfo
 
 from signal_veto.domain.text import quoted
-from signal_veto.domain.times import read_time
+from signal_veto.domain.times import Moment, iso, read_time
 
 _OFFSET = r"(?P<sign>[+-])(?P<hours>\d{1,2})(?::?(?P<minutes>[0-5]\d))?"
 _ZONE = re.compile(rf"(?:(?:UTC|GMT)? ?{_OFFSET}|UTC|GMT|Z)", re.IGNORECASE)
@@ -36,28 +36,34 @@ def order_shown_by(text: str) -> str | None:
     return None
 
 
-def read_date(text: str, order: str | None) -> datetime:
-    """The time, with no zone if the text has none."""
+def read_date(text: str, order: str | None) -> Moment:
+    """Any other spelling than the inbox's own is put into that first."""
     text = " ".join(text.split())
     if _SPREADSHEET_DAYS.fullmatch(text):
-        return _SPREADSHEET_EPOCH + timedelta(seconds=round(float(text.replace(",", ".")) * 86400))
-    clock = _CLOCK.search(text, 0, 60)
-    if not clock:
+        days = float(text.replace(",", "."))
+        return read_time((_SPREADSHEET_EPOCH + timedelta(seconds=round(days * 86400))).isoformat())
+    try:
+        return read_time(text)
+    except ValueError:
+        if clock := _CLOCK.search(text, 0, 60):
+            return read_time(_spelt_out(text, clock, order).isoformat())
         if re.fullmatch(r"[\dTZ.+]{9,}", text) and text.count(".") < 2:
-            moment = read_time(text)
-            return datetime.fromtimestamp(moment.seconds, UTC).replace(tzinfo=UTC if moment.has_zone else None)
-        raise ValueError(f"{quoted(text)} has no time of day; write a time such as 2026-01-13 11:30")
+            raise
+    raise ValueError(f"{quoted(text)} has no time of day; write a time such as 2026-01-13 11:30")
+
+
+def _spelt_out(text: str, clock: re.Match[str], order: str | None) -> datetime:
     before, after = text[: clock.start()].removesuffix("T").strip(" ,"), text[clock.end() :].strip(" ,()")
     day, zone = (before, after) if before else (after, "")
     hour = int(clock[1]) % 12 + 12 * (clock[4].lower() == "p") if clock[4] else int(clock[1])
     year, month, date = _calendar_day(day, order)
-    try:
-        local = datetime(year, month, date, hour, int(clock[2]), int(clock[3] or 0))  # noqa: DTZ001
-    except ValueError:
-        raise ValueError(f"{quoted(text)} is not a real date and time") from None
     if zone and not _ZONE.fullmatch(zone):  # IST and CST each name several zones
         raise ValueError(f"the zone {quoted(zone)} is not understood; write an offset such as +05:00")
-    return local.replace(tzinfo=read_zone(zone)) if zone else local
+    offset = read_zone(zone) if zone else None
+    try:
+        return datetime(year, month, date, hour, int(clock[2]), int(clock[3] or 0), tzinfo=offset)
+    except ValueError:
+        raise ValueError(f"{quoted(text)} is not a real date and time") from None
 
 
 def joined(date: str, time: str) -> str:
@@ -70,11 +76,21 @@ def joined(date: str, time: str) -> str:
     return f"{date[: padding.start()].removesuffix('T') if padding else date} {time[clock.start() :]}"
 
 
-def in_zone(local: datetime, zone: tzinfo) -> datetime:
-    zoned = local.replace(tzinfo=zone)
-    if zoned.utcoffset() != zoned.replace(fold=1).utcoffset():
+def in_zone(moment: Moment, zone: tzinfo | None) -> Moment:
+    """Give a zone to a time that has none."""
+    if moment.has_zone or not zone:
+        return moment
+    first, second = on_the_clocks_of(zone, moment)
+    if first != second:
+        local = iso(moment.seconds).removesuffix("Z").replace("T", " ")
         raise ValueError(f"the clocks changed at {local} in {zone}, so it is not one moment; add its offset")
-    return zoned
+    return Moment(first, has_zone=True)
+
+
+def on_the_clocks_of(zone: tzinfo, local: Moment) -> tuple[float, float]:
+    """The first and the last time that they showed this. Those differ when the clocks change."""
+    shown = datetime.fromtimestamp(local.seconds, UTC).replace(tzinfo=zone)
+    return shown.timestamp(), shown.replace(fold=1).timestamp()
 
 
 def _calendar_day(text: str, order: str | None) -> tuple[int, int, int]:

@@ -2,14 +2,15 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from datetime import datetime, tzinfo
+from datetime import tzinfo
 from pathlib import Path
 
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
+from signal_veto.domain.times import iso
 from signal_veto.errors import Failure
-from signal_veto.importing.dates import read_date
-from signal_veto.importing.records import Chat, FileRecord
+from signal_veto.importing.dates import on_the_clocks_of, read_date
+from signal_veto.importing.records import Chat, Exported, FileRecord
 
 _PAGE = re.compile(r"messages(\d*)\.html")
 _LINK = re.compile(r"(?:messages\d*\.html)?#go_to_message(\d+)")
@@ -45,37 +46,43 @@ def html_records(pages: Sequence[Path], zone: tzinfo | None) -> Iterator[FileRec
                 sender = name.text(deep=False).strip()
             place = f"message {message_id}"
             try:
-                posted = _time(date.attributes.get("title") or "", zone, last_time)
-                last_time = posted.timestamp()
-                first = message.css_first(".forwarded.body > .from_name .details:last-child")
-                first_posted = first and _time(first.attributes.get("title") or first.text(), zone)
+                last_time = _time(date.attributes.get("title") or "", zone, not_before=last_time)
+                exported = _exported(message, sender, zone)
             except ValueError as error:
                 yield FileRecord(place, fault=f"time: {error}")
-                continue
-            link = message.css_first(".reply_to a")
-            answered = link and _LINK.fullmatch(link.attributes.get("href") or "")
-            cells = {
-                "id": message_id,
-                "date": posted.isoformat(),
-                "text": _text(message.css_first(".body > .text")),
-                "reply_to": answered and answered[1],
-            }
-            telegram = {
-                "sender": sender,
-                "edited": True,  # for all that this format says
-                "is_forward": bool(message.css_first(".forwarded.body")),
-                "first_posted_at": first_posted and first_posted.timestamp(),
-            }
-            yield FileRecord(place, cells.items(), chat=chat, telegram=telegram)
+            else:
+                yield FileRecord(place, _cells(message, message_id, last_time).items(), chat=chat, exported=exported)
 
 
-def _time(text: str, zone: tzinfo, not_before: float = 0) -> datetime:
+def _cells(message: LexborNode, message_id: str, posted_at: float) -> dict[str, object]:
+    link = message.css_first(".reply_to a")
+    answered = link and _LINK.fullmatch(link.attributes.get("href") or "")
+    return {
+        "id": message_id,
+        "date": iso(posted_at),
+        "text": _text(message.css_first(".body > .text")),
+        "reply_to": answered and answered[1],
+        "edited": True,  # this format marks no edits, so any message may have had one
+    }
+
+
+def _exported(message: LexborNode, sender: str | None, zone: tzinfo) -> Exported:
+    first_date = message.css_first(".forwarded.body > .from_name .details:last-child")
+    return Exported(
+        sender,
+        is_forward=bool(message.css_first(".forwarded.body")),
+        has_media=bool(message.css_first(".media_wrap")),
+        first_posted_at=_time(first_date.attributes.get("title") or first_date.text(), zone) if first_date else None,
+    )
+
+
+def _time(text: str, zone: tzinfo, not_before: float = 0) -> float:
     """The clock is local, but the offset beside it is that of standard time, even in summer."""
-    written = read_date(text, "dmy")
-    moment = written.replace(tzinfo=zone)
-    if written.tzinfo and abs(moment.timestamp() - written.timestamp()) > 3600:
-        raise Failure(f"its times are marked {written.tzname()}, which does not fit {zone}; {_FIND_THE_ZONE}")
-    return moment.replace(fold=1) if moment.timestamp() < not_before else moment  # an autumn hour comes twice
+    local, _, offset = text.partition(" UTC")
+    first, second = on_the_clocks_of(zone, read_date(local, "dmy"))
+    if offset and abs(first - read_date(text, "dmy").seconds) > 3600:
+        raise Failure(f"its times are marked UTC{offset}, which does not fit {zone}; {_FIND_THE_ZONE}")
+    return second if first < not_before else first  # an autumn hour comes twice
 
 
 def _text(node: LexborNode | None) -> str:

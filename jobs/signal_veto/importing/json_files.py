@@ -5,6 +5,7 @@ import io
 import re
 from collections.abc import Iterator
 from decimal import Decimal
+from itertools import chain
 from pathlib import Path
 from typing import Any, BinaryIO
 
@@ -12,11 +13,11 @@ import ijson  # type: ignore[import-untyped]
 
 from signal_veto.errors import Failure
 from signal_veto.importing.columns import field_of
-from signal_veto.importing.records import Chat, FileRecord
+from signal_veto.importing.records import Chat, Exported, FileRecord
 
-_DEEPEST = 30
 _FAULTS = (ijson.JSONError, ValueError, ArithmeticError)  # the last two for a number of thousands of digits
 _STARTS, _ENDS = {"start_map", "start_array"}, {"end_map", "end_array"}
+_DEEPEST = 60  # nothing that is read lies deeper, and what does would exhaust the stack
 # Telegram writes a control character as \x0C, and leaves two stray bytes after \u2028. Other programs write half
 # an emoji, or NaN. What is sound is matched too, so that it is passed over.
 _BAD_ESCAPE = re.compile(
@@ -101,49 +102,32 @@ def _names(events: _Events) -> Iterator[str]:
     return (name for _, name in iter(events.__next__, ("end_map", None)))
 
 
-def _value(events: _Events, event: str, value: Any, depth: int = 0) -> Any:
-    """The value that begins with this event."""
-    if event not in _STARTS:
-        return float(value) if isinstance(value, Decimal) else value
-    if depth == _DEEPEST:  # nothing that is read lies this deep, so it is passed over
-        levels = 1
-        while levels:
-            event, _ = next(events)
-            levels += (event in _STARTS) - (event in _ENDS)
-        return "..."
-    names, items = [], []
-    for inner_event, inner in events:
-        if inner_event == "string":
-            items.append(inner)
-        elif inner_event == "map_key":
-            names.append(inner)
-        elif inner_event in _ENDS:
+def _value(events: _Events, *first: Any) -> Any:
+    """The value that begins with the event `first`."""
+    builder, depth = ijson.ObjectBuilder(), 0
+    for event, value in chain([first], events):
+        depth += event in _STARTS
+        if depth <= _DEEPEST:
+            builder.event(event, float(value) if isinstance(value, Decimal) else value)
+        depth -= event in _ENDS
+        if not depth:
             break
-        else:
-            items.append(_value(events, inner_event, inner, depth + 1))
-    return dict(zip(names, items, strict=True)) if event == "start_map" else items
+    return builder.value
 
 
-def _document_records(events: _Events, number: int, depth: int = 0) -> Iterator[FileRecord]:
-    """Of an object that has just begun: a chat, a whole account with its chats, one record, or a list in a wrapper."""
-    chat, is_export, is_wrapper = Chat(), depth > 0, False
+def _document_records(events: _Events, number: int) -> Iterator[FileRecord]:
+    """Of an object that has just begun: a chat, a whole account with its chats, a list in a wrapper, or one record."""
+    chat, is_export, is_wrapper = Chat(), False, False
     rest: dict[str, Any] = {}
     for name in _names(events):
         event, value = next(events)
         if (name, event) == ("messages", "start_array"):
             is_export = True
-            for count, item in enumerate(_items(events), 1):
-                yield _message(count, _value(events, *item), chat)
-        elif name in ("chats", "left_chats") and event == "start_map" and depth == 0:
+            yield from _messages(events, chat)
+        elif name in ("chats", "left_chats") and event == "start_map":
             is_export = True
-            yield from _document_records(events, number, 1)
-        elif (name, event, depth) == ("list", "start_array", 1):
-            for item in _items(events):
-                if item[0] == "start_map":
-                    yield from _document_records(events, number, 2)
-                else:
-                    _value(events, *item)
-        elif (event, depth, number) == ("start_array", 0, 1) and not (is_export or field_of(name) or _is_record(rest)):
+            yield from _chats(events)
+        elif (event, number) == ("start_array", 1) and not (is_export or field_of(name) or _is_record(rest)):
             for record in _listed(events):  # such as {"signals": [...]}, and not a record's own list of tags
                 is_wrapper = is_wrapper or any(field_of(column) for column, _ in record.cells)
                 if is_wrapper:
@@ -151,13 +135,46 @@ def _document_records(events: _Events, number: int, depth: int = 0) -> Iterator[
         else:
             rest[name] = _value(events, event, value)
     if is_export:
-        chat.title, chat.kind = str(rest.get("name") or rest.get("id") or ""), str(rest.get("type", ""))
-        has_id = isinstance(rest.get("id"), int) and 0 < rest["id"] < 2**63
-        chat.telegram_id = rest["id"] if has_id and chat.kind.endswith(("channel", "supergroup")) else None
+        _describe(chat, rest)
     elif number > 1 or (_is_record(rest) and not is_wrapper):
         yield _record(f"record {number}", rest)
     elif not is_wrapper:
         raise Failure("it holds no list of signals or messages")
+
+
+def _chats(events: _Events) -> Iterator[FileRecord]:
+    """Of an object such as {"about": "...", "list": [chat, ...]} that has just begun."""
+    for name in _names(events):
+        event, value = next(events)
+        if (name, event) != ("list", "start_array"):
+            _value(events, event, value)
+            continue
+        for item in _items(events):
+            if item[0] == "start_map":
+                yield from _chat(events)
+            else:
+                _value(events, *item)
+
+
+def _chat(events: _Events) -> Iterator[FileRecord]:
+    chat, rest = Chat(), {}
+    for name in _names(events):
+        event, value = next(events)
+        if (name, event) == ("messages", "start_array"):
+            yield from _messages(events, chat)
+        else:
+            rest[name] = _value(events, event, value)
+    _describe(chat, rest)
+
+
+def _describe(chat: Chat, header: dict[str, Any]) -> None:
+    chat.title, chat.kind = str(header.get("name") or header.get("id") or ""), str(header.get("type", ""))
+    has_id = isinstance(header.get("id"), int) and 0 < header["id"] < 2**63
+    chat.telegram_id = header["id"] if has_id and chat.kind.endswith(("channel", "supergroup")) else None
+
+
+def _messages(events: _Events, chat: Chat) -> Iterator[FileRecord]:
+    return (_message(number, _value(events, *item), chat) for number, item in enumerate(_items(events), 1))
 
 
 def _is_record(item: dict[str, Any]) -> bool:
@@ -168,19 +185,21 @@ def _message(number: int, message: Any, chat: Chat) -> FileRecord:
     if not isinstance(message, dict):
         return _record(f"record {number}", message)
     place = f"message {message.get('id', number)}"
-    if message.get("type") in ("service", "unsupported"):
-        if message["type"] == "service":
-            chat.notices.add(str(message.get("id")))
-        return FileRecord(place, [("text", "")], chat=chat)
-    if "reply_to_peer_id" in message:  # it answers a message of another chat
-        message.pop("reply_to_message_id", None)
-    message.setdefault("text", "")
-    telegram = {
-        "sender": message.get("from"),
-        "sender_id": message.get("from_id"),
-        "is_forward": "forwarded_from" in message,
-    }
-    return FileRecord(place, message.items(), chat=chat, telegram=telegram)
+    if message.get("type") == "service":
+        chat.notices.add(str(message.get("id")))
+    elif message.get("type") == "unsupported":
+        chat.unsupported += 1
+    else:
+        message["text"] = message.get("text") or [message.get("rich_message")]
+        exported = Exported(
+            message.get("from"),
+            message.get("from_id"),
+            is_forward="forwarded_from" in message,
+            has_media="photo" in message or "file" in message,
+            answered_chat=message.get("reply_to_peer_id"),
+        )
+        return FileRecord(place, message.items(), chat=chat, exported=exported)
+    return FileRecord(place, [("text", "")], chat=chat)
 
 
 def _listed(events: _Events) -> Iterator[FileRecord]:

@@ -13,7 +13,8 @@ from signal_veto.domain.prices import price_readings, read_targets
 from signal_veto.domain.signal import BadSignal
 from signal_veto.domain.text import plain
 from signal_veto.domain.times import iso
-from signal_veto.importing.conventions import Conventions
+from signal_veto.importing.columns import Conventions, Fields
+from signal_veto.importing.entries import Entry
 from signal_veto.importing.identity import Mark, signal_fingerprint
 from signal_veto.posts.reader import leverage_of
 from signal_veto.store.inbox import COLUMNS
@@ -23,16 +24,16 @@ InboxValues = dict[str, Any]
 _EMPTY_ROW: InboxValues = dict.fromkeys(COLUMNS)
 
 
-def signal_row(fields: dict[str, Any], conventions: Conventions, channel: Channel) -> InboxValues:
-    """With its mark and its fingerprint. Raises BadSignal."""
-    row = _signal_columns(fields, conventions)
-    row.update(published_at=fields["published_at"], channel=channel.name, message_id=fields["message_id"])
+def signal_row(entry: Entry, conventions: Conventions, channel: Channel) -> tuple[InboxValues, str]:
+    """The row, and the message id that its content gives it. Raises BadSignal."""
+    row = _signal_columns(entry.fields, conventions)
+    row.update(published_at=entry.published_at, channel=channel.name, message_id=entry.message_id)
     draft = checked(row, channel)
-    row.update(symbol=draft.symbol, direction=draft.direction, published_at=iso(draft.published_at.seconds))
+    mark = Mark(f"{draft.symbol} {draft.direction}", entry.minute)
+    row.update(symbol=draft.symbol, direction=draft.direction, published_at=iso(entry.at), import_mark=str(mark))
     _write_plainly(row, draft)
-    mark = Mark(f"{draft.symbol} {draft.direction}", fields["minute"])
     prices = filter(None, (draft.stoploss, *(draft.targets or ()), draft.entry_from, draft.entry_to))
-    return row | {"import_mark": str(mark), "fingerprint": signal_fingerprint(mark, (each[0][0] for each in prices))}
+    return row, signal_fingerprint(mark, (each[0][0] for each in prices))
 
 
 def checked(row: Mapping[str, object], channel: Channel) -> Draft:
@@ -51,24 +52,23 @@ def summary(row: Mapping[str, object]) -> str:
     return f"{row['symbol']} {row['direction']}, entry {zone or 'at market'}, targets {targets}, stop {stop}{leverage}"
 
 
-def _signal_columns(fields: dict[str, Any], conventions: Conventions) -> InboxValues:
-    price, note = conventions.price, fields.get("note", "")
-    targets = fields.get("targets")
-    if "each_target" in fields:
+def _signal_columns(fields: Fields, conventions: Conventions) -> InboxValues:
+    price, targets = conventions.price, fields.targets
+    if fields.each_target:
         # "tp" beside "tp2" is the first target, whereas "targets" beside "tp1" repeats it.
-        targets = [*_listed("targets", targets), *fields["each_target"]]
-    zone = [*_listed("entry", fields.get("entry")), *fields.get("each_entry", ())]
+        targets = [*_listed("targets", targets), *fields.each_target]
+    zone = [*_listed("entry", fields.entry), *fields.each_entry] or [None]
     if len(zone) > 2:
         zone.sort(key=lambda edge: price_readings(str(edge)))
     return {
         "symbol": _symbol(fields),
-        "direction": _scalar(fields.get("direction")),
+        "direction": fields.direction,
         "targets": json.dumps([price(each) for each in targets]) if isinstance(targets, list) else price(targets),
-        "stoploss": price(fields.get("stoploss")),
-        "entry_from": price(fields.get("entry_from", zone[0] if zone else None)),
-        "entry_to": price(fields.get("entry_to", zone[-1] if zone else None)),
-        "leverage": _scalar(fields.get("leverage")) or (plain(top) if (top := leverage_of(note)) else None),
-        "note": note or None,
+        "stoploss": price(fields.stoploss),
+        "entry_from": price(zone[0] if fields.entry_from is None else fields.entry_from),
+        "entry_to": price(zone[-1] if fields.entry_to is None else fields.entry_to),
+        "leverage": fields.leverage or (plain(top) if (top := leverage_of(fields.note or "")) else None),
+        "note": fields.note or None,
     }
 
 
@@ -94,7 +94,7 @@ def _listed(column: str, value: object) -> list[object]:
     value = unicodedata.normalize("NFKC", value) if isinstance(value, str) else value  # as the tick does
     if str(value).lower() in ("market", "cmp", "now", "по рынку"):
         return []
-    if _is_price(value):
+    if price_readings(str(value)):
         return [value]
     try:
         pieces = read_targets(value)
@@ -104,14 +104,6 @@ def _listed(column: str, value: object) -> list[object]:
     return [price if len(piece) == 1 else f"{price:.3f}".replace(".", ",") for piece in pieces for price in piece[0]]
 
 
-def _is_price(value: object) -> bool:
-    return bool(price_readings(str(value)))
-
-
-def _symbol(fields: dict[str, Any]) -> str | None:
-    symbol, quote = _scalar(fields.get("symbol")), str(fields.get("quote", "")).upper()
+def _symbol(fields: Fields) -> str | None:
+    symbol, quote = fields.symbol, fields.quote.upper()
     return f"{symbol}/{quote}" if symbol and quote and not symbol.upper().endswith(quote) else symbol
-
-
-def _scalar(value: object) -> str | None:
-    return None if value is None else str(value)
