@@ -6,8 +6,8 @@ import sys
 import time
 from pathlib import Path
 
-EVENTS = """SELECT events.*, current_stop, key IN (SELECT key FROM actionable) AS can_enter
-            FROM events LEFT JOIN verdicts USING (key) WHERE events.seq > ? ORDER BY events.seq"""
+EVENTS = """SELECT events.*, pair, direction FROM events LEFT JOIN actionable USING (key)
+            WHERE events.seq > ? ORDER BY events.seq"""
 ENTRIES = "SELECT *, (SELECT max(seq) FROM events WHERE key = actionable.key) AS event FROM actionable ORDER BY seq"
 
 
@@ -16,21 +16,26 @@ def place_order(signal):  # your exchange calls go in these two functions
     print(f"order {signal['key']}: {trade}, stop {signal['current_stop']}, {json.loads(signal['exits'])}", flush=True)
 
 
-def obey(event):
+def obey(event, trade):
+    """Return the trade's stop. An edit may bring a wider one, or another coin or side, and those are not taken."""
+    key, side = event["key"], 1 if trade["direction"] == "long" else -1
     if event["action"] == "withdraw":
-        print(f"cancel any unfilled order of {event['key']}: {event['reason']}", flush=True)
+        print(f"cancel any unfilled order of {key}: {event['reason']}", flush=True)
         if event["reason"] == "closed":
-            print(f"leave the trade of {event['key']}", flush=True)
-    elif event["action"] != "skip" and event["current_stop"]:
-        print(f"the stop of {event['key']} is {event['current_stop']}", flush=True)
-        if event["action"] == "follow" and event["can_enter"]:  # a new revision, after an edit
-            print(f"restore the order of {event['key']}, if it was cancelled unfilled", flush=True)
+            print(f"leave the trade of {key}", flush=True)
+    elif event["action"] == "follow" and (event["pair"], event["direction"]) == (trade["pair"], trade["direction"]):
+        print(f"restore the order of {key}, if it was cancelled unfilled", flush=True)
+    elif event["action"] == "move_stop" and side * (event["stop"] - trade["stop"]) > 0:
+        print(f"the stop of {key} is {event['stop']}", flush=True)
+        return event["stop"]
+    return trade["stop"]
 
 
 signals = sqlite3.connect(Path(sys.argv[1]).resolve().as_uri() + "?mode=ro", uri=True, timeout=30)
-signals.row_factory = sqlite3.Row
-traded = sqlite3.connect(sys.argv[2], isolation_level=None)
-traded.execute("CREATE TABLE IF NOT EXISTS traded (key TEXT PRIMARY KEY, seq INTEGER)")  # seq: its last event obeyed
+own = sqlite3.connect(sys.argv[2], isolation_level=None)
+signals.row_factory = own.row_factory = sqlite3.Row
+# seq is the last event that a trade has obeyed.
+own.execute("CREATE TABLE IF NOT EXISTS traded (key TEXT PRIMARY KEY, pair, direction, stop, seq)")
 cursor = 0
 
 while True:
@@ -41,11 +46,11 @@ while True:
         events = entries = []
     for event in events:
         cursor = event["seq"]
-        if traded.execute("SELECT 1 FROM traded WHERE key = ? AND seq < ?", [event["key"], cursor]).fetchone():
-            obey(event)
-            traded.execute("UPDATE traded SET seq = ? WHERE key = ?", [cursor, event["key"]])
+        if trade := own.execute("SELECT * FROM traded WHERE key = ? AND seq < ?", [event["key"], cursor]).fetchone():
+            own.execute("UPDATE traded SET stop = ?, seq = ? WHERE key = ?", [obey(event, trade), cursor, event["key"]])
     for signal in entries:
         # The key is saved first: a crash here may miss one trade, but can never double one.
-        if traded.execute("INSERT OR IGNORE INTO traded VALUES (?, ?)", [signal["key"], signal["event"]]).rowcount:
+        trade = [signal[name] for name in ("key", "pair", "direction", "current_stop", "event")]
+        if own.execute("INSERT OR IGNORE INTO traded VALUES (?, ?, ?, ?, ?)", trade).rowcount:
             place_order(signal)
     time.sleep(0.25)

@@ -328,7 +328,7 @@ class Intake:
             # Many channels tick off their targets by editing the signal, and an export has only that last text.
             if original or message.reply_to or message.earlier or not post.edited:
                 return Effect("other", original[-1].signal_id if original else None)
-        for earlier in signals.that_have_run(self._db, post, call.stoploss):
+        for earlier in signals.that_have_run(self._db, post, call.stoploss, self._fresh_seconds):
             if repeats(call, earlier):
                 return Effect("other", earlier.signal_id, "repeat", "it repeats a signal whose trade has already run")
         try:
@@ -422,7 +422,11 @@ class Intake:
         row = self._row(post, call, post.at if begins else signal.known.published_at)
         inbox.rewrite(self._db, signal.row_id, row, edit_id=None if begins else post.id)
         signals.note_written_from(self._db, signal.signal_id, post.id, begins)
-        return Effect("signal" if begins else "edit", signal.signal_id, row=row | {"id": signal.row_id})
+        effect = Effect("signal" if begins else "edit", signal.signal_id, row=row | {"id": signal.row_id})
+        if begins or signal.known.is_on([call.symbol], call.direction):
+            return effect
+        why = "the edit changes its coin or its side, and a trade that is open stays as it is"
+        return effect._replace(cause="not_obeyed", error=why, concerns=[signal.known])
 
 
 def _as_a_signal(message: Message, signal_id: int) -> Effect:

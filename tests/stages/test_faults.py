@@ -227,6 +227,7 @@ def test_a_row_changed_in_flight_never_gets_the_old_result(job, exchange, ollama
     assert job.values("SELECT review FROM history WHERE withdrawn_at NOTNULL") == ["waiting"] * (stage == "reviewed")
 
 
+@pytest.mark.slow
 def test_any_order_of_crashes_and_edits_ends_with_every_row_settled(job):
     job.set(VETO_MIN_AVG_RANGE_PCT=1)
     flip = "direction = 'short', targets = 97, stoploss = 102"
@@ -255,7 +256,7 @@ def test_any_order_of_crashes_and_edits_ends_with_every_row_settled(job):
         assert job.sql("SELECT id, direction, stoploss, action FROM verdicts ORDER BY id") == rows
         assert all(row["action"] == {"long": "follow", "short": "skip"}[row["direction"]] for row in rows)
         assert sorted(dump["seq"] for dump in job.dumps()) == job.values("SELECT seq FROM history ORDER BY seq")
-        assert job.values("SELECT sum(verdicts) FROM tally") == [len(rows)]
+        assert job.values("SELECT count(*) FROM history WHERE scored") == [len(rows)]
 
     check()
 

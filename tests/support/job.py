@@ -190,11 +190,3 @@ class Job:
 
     def dumps(self):
         return [json.loads(path.read_text()) for path in sorted((self.home / "dump/outline/risk").glob("*"))]
-
-    def pass_time(self, seconds):
-        """As if that long had gone by, for everything that waits."""
-        self.sql("UPDATE trouble SET since = since - ?, until = until - ?", seconds, seconds)
-        self.sql("UPDATE inbox SET due_at = due_at - ?, queued_at = queued_at - ?", seconds, seconds)
-        self.sql("UPDATE history SET review_due = review_due - ?", seconds)
-        self.sql("UPDATE history SET checked_at = checked_at - ?, watched_at = watched_at - ?", seconds, seconds)
-        self.sql("UPDATE outbox SET due_at = max(0, due_at - ?)", seconds)

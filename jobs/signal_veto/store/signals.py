@@ -23,6 +23,8 @@ _SIGNALS = """
             WHERE key = signals.key AND ((action = 'follow' AND NOT late) OR inbox.id IS NULL)) AS judged_trades
     FROM signals LEFT JOIN inbox USING (id)"""
 _SAID = "SELECT 1 FROM follow_ups WHERE follow_ups.signal_id = signals.signal_id"
+_NOTICES = """SELECT 1 FROM posts INDEXED BY posts_of_signals WHERE posts.signal_id = signals.signal_id
+              AND reading = 'other' AND cause IS NULL AND posted_at <= :at"""
 _JUDGED = "SELECT 1 FROM history LEFT JOIN trades USING (seq) WHERE history.key = signals.key"
 
 
@@ -104,7 +106,7 @@ def before(db: Database, post: Post, coins: Collection[str], only_open: bool = T
     return [_stored(row).known for row in rows]
 
 
-def that_have_run(db: Database, post: Post, stoploss: object) -> list[KnownSignal]:
+def that_have_run(db: Database, post: Post, stoploss: object, fresh_seconds: float) -> list[KnownSignal]:
     """The channel's last few signals with this stop that were under way or over, by its word or by the price."""
     rows = db.execute(
         f"""{_SIGNALS} WHERE signals.signal_id IN (
@@ -114,9 +116,10 @@ def that_have_run(db: Database, post: Post, stoploss: object) -> list[KnownSigna
                     ORDER BY queue_time DESC LIMIT 3
                 ) CROSS JOIN signal_rows USING (id))
             AND (EXISTS ({_SAID} AND action <> 'cancel' AND follow_ups.at <= :at)
+                 OR at < :stale AND (EXISTS ({_NOTICES}) OR EXISTS ({_JUDGED} AND entry_minute * 60 <= :at))
                  OR EXISTS ({_JUDGED} AND (obstacle IN ('stop_hit', 'target_hit') AND obstacle_at <= :at
-                                           OR exit_minute * 60 <= :at OR entry_minute AND fresh_until <= :at_text)))""",
-        _around(post) | {"stop": stoploss},
+                                           OR exit_minute * 60 <= :at)))""",
+        _around(post) | {"stop": stoploss, "stale": post.at - fresh_seconds},
     )
     return [_stored(row).known for row in rows]
 
