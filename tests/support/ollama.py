@@ -5,6 +5,11 @@ import re
 
 from support.server import Response, Server
 
+# A post in Swahili, which the reader in code refuses, and what a good model says of it.
+POST = "#BTC/USDT LONG\nKuingia: 99.5 - 100.5\nMalengo: 102 / 104\nKikomo: 97"
+ANSWER = {"kind": "signal", "coin": "BTC/USDT", "entry": ["99.5", "100.5"], "targets": ["102", "104"], "stop": "97",
+          "side": "long"}  # fmt: skip
+
 
 def right_answer(request):
     """What a good model says, worked out from the first attempt's prompt alone."""

@@ -11,6 +11,7 @@ from signal_veto.cli.context import home_and_settings
 from signal_veto.cli.options import json_option
 from signal_veto.cli.output import heading, print_json, say, table
 from signal_veto.domain.channel import Channel
+from signal_veto.domain.draft import admit
 from signal_veto.domain.outage import Outage
 from signal_veto.domain.signal import MAX_NOTE_LENGTH, BadSignal
 from signal_veto.domain.text import clip, did_you_mean
@@ -22,8 +23,6 @@ from signal_veto.posts.readings import Call, Instruction, Reading, Refusal, colu
 from signal_veto.settings import Settings
 from signal_veto.store import channels, second_readings
 from signal_veto.store.database import Database, open_database
-
-_ORDERS = {"cancel": "cancel", "close": "close", "move_stop": "move the stop of"}
 
 
 def read_options(parser: ArgumentParser) -> None:
@@ -42,12 +41,12 @@ def read(args: Namespace) -> int:
             channel = channels.Channels(db)[_existing_channel(db, args.channel)]
             if isinstance(reading, Refusal) and channel.model_reads and not args.reply:
                 reading, model = _by_the_model(db, settings, text, reading)
-    found = _findings(reading, channel) | {"model": model}
+    reading = _admitted(reading, channel)
     if args.json:
-        print_json(found)
+        print_json(_as_json(reading) | {"model": model})
     else:
-        say(_in_words(found, channel))
-    return int(found["reading"] == "refused")
+        say(_in_words(reading, model))
+    return int(isinstance(reading, Refusal))
 
 
 def _post_on_standard_input() -> str:
@@ -85,34 +84,61 @@ def _by_the_model(db: Database, settings: Settings, text: str, refusal: Refusal)
             return Refusal(f"{refusal.cause}; it would wait for the model: {outage}"), None
     if "call" in answer:
         return Call(**answer["call"]), answer["model"]
-    return Refusal(f"{refusal.cause}; on a second reading, {answer['refusal']}"), answer["model"]
+    return Refusal(f"{refusal.cause}; {answer['model']}: {answer['refusal']}"), answer["model"]
 
 
-def _findings(reading: Reading, channel: Channel) -> dict[str, Any]:
+def _admitted(reading: Reading, channel: Channel) -> Reading:
+    """A call that is no new signal is nothing, and one that the inbox would not take is refused."""
+    if not isinstance(reading, Call):
+        return reading
+    if reading.ticked or reading.is_addition:
+        return None
+    levels = {
+        "stop": reading.stoploss or channel.default_stop_pct,
+        "target": reading.targets or channel.default_target_pct,
+    }
+    if missing := [name for name, given in levels.items() if not given]:
+        return Refusal(f"it gives no {' and no '.join(missing)} price; to admit it, {admit(channel, *missing)}")
+    try:
+        checked(columns_of(reading) | {"published_at": iso(time.time())}, channel)
+    except BadSignal as refusal:
+        return Refusal(str(refusal))
+    return reading
+
+
+def _as_json(reading: Reading) -> dict[str, Any]:
     match reading:
-        case Call() if reading.ticked:
-            return {"reading": "other", "error": "it tells of a result, such as a ticked target"}
         case Call():
-            try:
-                checked(columns_of(reading) | {"published_at": iso(time.time())}, channel)
-            except BadSignal as refusal:
-                return {"reading": "refused", "error": str(refusal)}
-            return {"reading": "signal", "signal": reading._asdict()}
+            return {"reading": "signal", "signal": columns_of(reading) | {"targets": reading.targets}}
         case Instruction():
             return {"reading": reading.action, "order": reading._asdict()}
         case Refusal():
             return {"reading": "refused", "error": reading.cause}
-    return {"reading": "other", "error": "it is a result, an advert or chat"}
+    return {"reading": "other"}
 
 
-def _in_words(found: dict[str, Any], channel: Channel) -> str:
-    if "signal" in found:
-        return f"A signal{', read by ' + found['model'] if found['model'] else ''}: " + summary(
-            columns_of(Call(**found["signal"]))
-        )
-    if "order" in found:
-        return f"An order: {found['order']}"
-    return f"{'Refused' if found['reading'] == 'refused' else 'No signal and no order'}: {found['error']}."
+def _in_words(reading: Reading, model: str | None) -> str:
+    match reading:
+        case Call():
+            return f"A signal{f', as {model} reads it' if model else ''}: {summary(columns_of(reading))}"
+        case Instruction():
+            return _order_in_words(reading)
+        case Refusal():
+            return f"Refused: {reading.cause}"
+    return "Neither a new signal nor an order: a result, a repost, an advert or chat."
+
+
+def _order_in_words(order: Instruction) -> str:
+    trade = order.direction.upper() if order.direction else "trade"
+    if order.symbols:
+        what = f"the {trade} on {' and '.join(order.symbols)}"
+    else:
+        what = f"every {trade}" if order.is_for_all else f"the {trade} that it replies to"
+    if order.action == "move_stop":
+        said = f"move the stop of {what} to {order.stop or 'a price that it does not give'}"
+    else:
+        said = f"{order.action} {what}"
+    return f"An order: {said}." + (" It asks for more than that, which is not done." if order.is_doubtful else "")
 
 
 def posts_options(parser: ArgumentParser) -> None:

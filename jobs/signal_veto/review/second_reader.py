@@ -126,7 +126,8 @@ def _check_worth_asking(text: str, numbers: list[str], coins: list[str]) -> None
     if not coins:
         raise BadSignal("none of its words is written as a coin")
     outline = outline_of(shape_of(text))
-    if outline.ticked or outline.is_update or _RESULT.search(text) or {Kind.STRIKE, Kind.EXAMPLE} & {*_kinds_in(text)}:
+    is_about_another = outline.ticked or outline.is_update or outline.is_addition
+    if is_about_another or _RESULT.search(text) or {Kind.STRIKE, Kind.EXAMPLE} & {*_kinds_in(text)}:
         raise BadSignal("it bears the marks of a result, an update or an example")
 
 

@@ -1,0 +1,219 @@
+"""A post that the reader in code refuses, on its way through the model to a verdict."""
+
+import json
+import threading
+
+import pytest
+
+from signal_veto.stages import second_reading
+from support.job import minutes_ago, wait_for
+from support.ollama import ANSWER, POST, right_answer, says
+from support.provided import provided
+from support.server import Response
+
+
+def post_in(request):
+    """None for a review."""
+    return request.body["messages"][-1]["content"] if "anyOf" in request.body["format"] else None
+
+
+def reads(request):
+    return says(ANSWER if post_in(request) else right_answer(request))
+
+
+def asked(ollama):
+    return [post_in(chat) for chat in ollama.chats if post_in(chat)]
+
+
+def notices(job):
+    return job.values("SELECT reason FROM event_log WHERE action = 'refused'")
+
+
+@pytest.fixture
+def model(job, ollama):
+    job.run("channel", "whales", "--model-reads")
+    ollama.chat = reads
+    return ollama
+
+
+def test_the_models_reading_becomes_a_verdict_that_names_the_model(job, model):
+    job.post(1, POST, published_at=(posted := minutes_ago(2)))
+    job.run("tick")
+    (verdict,) = job.sql("SELECT * FROM actionable")
+    levels = [verdict[name] for name in ("symbol", "direction", "entry_from", "entry_to", "stoploss", "published_at")]
+    assert levels == ["BTCUSDT", "long", 99.5, 100.5, 97, posted]
+    assert json.loads(verdict["targets"]) == [102, 104]
+    assert "gpt-oss:20b" in str(job.audit()["warnings"])
+    assert notices(job) == []
+    assert "signal, by gpt-oss:20b" in job.run("posts").stdout
+
+
+def test_only_what_code_refuses_in_a_channel_that_allows_it_leaves_the_job(job, model):
+    job.post(1, POST, channel="private")
+    job.post(2, "#BTC long, TP 102 104, SL 97")
+    job.post(3, POST, reply_to=2)
+    job.post(4, "Good morning")
+    job.run("tick", status=None)
+    assert model.chats
+    assert asked(model) == []
+
+
+def test_no_text_is_asked_about_twice(job, model):
+    model.chat = lambda request: says({"kind": "advert"})
+    job.post(1, POST)
+    job.post(2, POST)
+    job.post(3, "Soon")
+    job.run("tick", status=1)
+    job.post(3, POST)
+    job.run("retry")
+    job.run("tick", status=None)
+    assert "advert" in job.run("read", "--channel", "whales", input=POST, status=1).stdout
+    assert asked(model) == [POST]
+    assert ["the model takes it for an advert" in notice for notice in notices(job)] == [True] * 3
+    assert job.statuses() == []
+
+
+def test_a_reading_that_does_not_fit_the_market_is_no_trade(job, model):
+    answer = ANSWER | {"entry": ["9950", "10050"], "targets": ["10200", "10400"], "stop": "9700"}
+    model.chat = lambda request: says(answer)
+    job.post(1, "#BTC/USDT LONG\nKuingia: 9950 - 10050\nMalengo: 10200 / 10400\nKikomo: 9700")
+    job.run("tick", status=1)
+    assert job.statuses() == ["error"]
+
+
+def test_a_post_outlasts_an_ollama_that_is_down_and_holds_up_nothing(job, model, clock):
+    model.chat = lambda request: Response({"error": "busy"}, 503)
+    job.post(1, POST)
+    job.post(2, "#BTC short, TP 98 96, SL 103")
+    assert "HTTP 503" in job.run("tick", status=1).stderr
+    assert job.values("SELECT direction FROM actionable") == ["short"]
+    assert "HTTP 503" in job.run("status", status=None).stdout
+    assert "awaits the model" in job.run("posts", "--unread").stdout
+    clock.advance(120)
+    job.run("tick", status=1)
+    (notice,) = notices(job)
+    assert "waits for the model" in notice
+    assert "HTTP 503" in notice
+    model.chat = reads
+    clock.advance(120)
+    job.run("tick")
+    assert job.values("SELECT direction FROM verdicts ORDER BY id") == ["short", "long"]
+    assert "HTTP 503" not in job.run("status", status=None).stdout
+
+
+@pytest.mark.parametrize(("order", "blocked"), [("Cancel this one", "cancelled"), ("Close it now", "closed")])
+def test_an_order_that_answers_a_waiting_post_takes_effect(job, model, clock, order, blocked):
+    model.pulled = False
+    job.post(1, POST)
+    job.post(2, order, reply_to=1)
+    job.run("tick", status=1)
+    model.pulled = True
+    clock.advance(120)
+    job.run("tick")
+    assert job.values("SELECT blocked FROM verdicts") == [blocked]
+    assert "follow" not in [action for _, action, _ in job.events()]
+
+
+def test_a_post_that_is_deleted_while_it_waits_is_not_traded(job, model, clock):
+    model.pulled = False
+    job.post(1, POST)
+    job.run("tick", status=1)
+    job.post(1, None, deleted=1)
+    job.run("tick", status=None)
+    model.pulled = True
+    clock.advance(120)
+    job.run("tick")
+    assert job.sql("SELECT * FROM actionable") == []
+    assert "follow" not in [action for _, action, _ in job.events()]
+
+
+def test_the_trader_hears_once_of_a_fresh_post_while_the_model_is_slow(job, model, clock):
+    def slow(request):
+        if post_in(request) == POST:
+            assert notices(job) == []
+            clock.advance(second_reading.PATIENCE_SECONDS + 1)
+            wait_for(lambda: notices(job))
+        return reads(request)
+
+    model.chat = slow
+    job.post(1, POST)
+    job.post(2, POST + "\nZamani", published_at=minutes_ago(600))
+    job.run("tick")
+    (notice,) = notices(job)
+    assert notice.endswith("It waits for the model: gpt-oss:20b has not answered yet")
+
+
+def test_fresh_posts_go_first_and_reviews_last(job, model, clock):
+    model.pulled = False
+    job.insert()
+    job.post(1, POST + "\nZamani", published_at=minutes_ago(600))
+    job.post(2, POST)
+    job.post(3, POST + "\nKale", published_at=minutes_ago(900))
+    job.run("tick", status=1)
+    model.pulled = True
+    clock.advance(120)
+    job.run("tick")
+    assert [post_in(chat) for chat in model.chats[:2]] == [POST, POST + "\nZamani"]
+    assert POST + "\nKale" in asked(model)
+    assert job.audit()["review"] == "accepted"
+
+
+def test_a_review_in_progress_gives_way_to_a_post(job, model):
+    one_at_a_time, review_may_end = threading.Lock(), threading.Event()
+
+    def chat(request):
+        if post_in(request):
+            assert not review_may_end.wait(1)  # long enough for the review to be given up
+            review_may_end.set()
+        elif one_at_a_time.acquire(blocking=False):
+            job.post(1, POST)
+            review_may_end.wait()
+        return reads(request)
+
+    model.chat = chat
+    job.insert()
+    job.run("tick")
+    assert [post_in(chat) for chat in model.chats] == [None, POST, None, None]
+    assert job.values("SELECT review FROM verdicts") == ["accepted"] * 2
+
+
+def test_turning_it_off_keeps_a_waiting_post_from_the_model(job, model, clock):
+    model.pulled = False
+    job.post(1, POST)
+    job.run("tick", status=1)
+    model.pulled = True
+    job.run("channel", "whales", "--no-model-reads")
+    clock.advance(120)
+    job.run("tick", status=None)
+    assert asked(model) == []
+    assert job.sql("SELECT reading, cause FROM posts") == [{"reading": "refused", "cause": "unreadable"}]
+
+
+def test_without_a_model_the_post_is_refused_and_its_text_may_be_asked_about_later(job, model):
+    job.set(VETO_MODEL="none")
+    job.post(1, POST)
+    job.run("tick", status=1)
+    assert "VETO_MODEL is none" in notices(job)[0]
+    job.set(VETO_MODEL="gpt-oss:20b")
+    job.post(2, POST)
+    job.run("tick")
+    assert job.statuses() == ["follow"]
+
+
+@pytest.mark.slow
+def test_a_real_model_picks_among_the_posts_own_numbers(job):
+    """The smallest model is often wrong, and then it must be refused. It gets several posts, and one must pass."""
+    host, name = provided("OLLAMA").split()
+    job.set(OLLAMA_HOST=host, VETO_MODEL=name)
+    job.run("channel", "whales", "--model-reads")
+    texts = [POST, "Pirkti BTC\nĮėjimas: 99.5\nPelnas: 102 / 104\nNuostolis: 97",
+             "#BTC/USDT kjøp\nInngang: 99.5 - 100.5\nMål 1: 102\nMål 2: 104\nStopp: 97"]  # fmt: skip
+    for number, text in enumerate(texts):
+        job.post(number + 1, text, published_at=minutes_ago(600 + number))  # too old to be reviewed
+    job.run("tick", "--drain", status=None)
+    answers = [json.loads(each) for each in job.values("SELECT model_reading FROM posts")]
+    assert [answer["model"] for answer in answers] == [name] * 3
+    assert not [answer for answer in answers if "cannot be read" in str(answer) or "not in the post" in str(answer)]
+    trades = job.sql("SELECT symbol, direction, stoploss FROM verdicts")
+    assert trades, answers
+    assert trades == [{"symbol": "BTCUSDT", "direction": "long", "stoploss": 97}] * sum("call" in a for a in answers)
