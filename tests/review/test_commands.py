@@ -8,7 +8,7 @@ from support.job import PAST
 from support.ollama import ANSWER, POST, says
 
 SIGNAL = "#BTC LONG x10\nEntry 99 - 100\nTP 102 104\nSL 97"
-TYPO = "#BTC LONG\nEntry 100\nTP 102\nSL 970 \x1b[2J"
+TYPO = "#BTC LONG\nEntry 100\nTP 102\nSL 970\n\x1b[H"
 
 
 @pytest.mark.parametrize(
@@ -75,5 +75,5 @@ def test_posts_lists_the_latest_with_their_readings(job):
     assert lines[4].split()[-4:] == ["awaits", "the", "tick", "(deleted)"]
     unread = job.run("posts", "--unread").stdout
     assert job.values("SELECT error FROM posts WHERE id = 2")[0] in unread
-    assert "    Entry 100\n    TP 102\n    SL 970 \\x1b[2J" in unread
+    assert "    Entry 100\n    TP 102\n    SL 970\n    \\x1b[H" in unread
     assert "morning" not in unread

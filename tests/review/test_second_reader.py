@@ -65,6 +65,7 @@ def test_only_the_last_message_varies_and_the_longest_fits_the_context():
         (POST, {"entry": ["141.5"], "targets": ["143.2", "146", "149.8"]}, "one list"),
         (POST + "\nLengo la mwisho: 1550", {}, "leaves out 1550"),
         (POST.replace("149.8", "149.8 / 960"), {}, "one list"),
+        (POST.replace("146 / 149.8", "149.8 / 146"), {}, "may be mistyped"),
         (POST + "\nAu kuingia: 135\nKikomo: 131", {}, "leaves out 135"),
         (POST.replace("Kikomo", "Kuingia 2"), {}, "no label of its own"),
         (POST.replace("Kikomo", "Entry"), {}, "labelled as the entry"),

@@ -6,6 +6,7 @@ import threading
 import pytest
 
 from signal_veto.stages import second_reading
+from support.exchange import steady
 from support.job import minutes_ago, wait_for
 from support.ollama import ANSWER, POST, right_answer, says
 from support.provided import provided
@@ -73,12 +74,14 @@ def test_no_text_is_asked_about_twice(job, model):
     assert job.statuses() == []
 
 
-def test_a_reading_that_does_not_fit_the_market_is_no_trade(job, model):
-    answer = ANSWER | {"entry": ["9950", "10050"], "targets": ["10200", "10400"], "stop": "9700"}
-    model.chat = lambda request: says(answer)
-    job.post(1, "#BTC/USDT LONG\nKuingia: 9950 - 10050\nMalengo: 10200 / 10400\nKikomo: 9700")
-    job.run("tick", status=1)
-    assert job.statuses() == ["error"]
+@pytest.mark.parametrize("market_price", [1, 50, 200, 10_000])
+def test_a_reading_that_does_not_fit_the_coins_market_is_no_trade(job, model, exchange, market_price):
+    exchange.list("BTCUSDT", steady(market_price))
+    job.post(1, POST)
+    job.run("tick", status=None)
+    assert len(job.statuses()) == 1
+    assert job.sql("SELECT * FROM actionable") == []
+    assert "follow" not in [action for _, action, _ in job.events()]
 
 
 def test_a_post_outlasts_an_ollama_that_is_down_and_holds_up_nothing(job, model, clock):

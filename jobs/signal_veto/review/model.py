@@ -131,7 +131,8 @@ class Model:
             problem = f"sent a reply of over {_MAX_REPLY_BYTES:,} bytes; check OLLAMA_HOST"
         except (ConnectionError, httpx.HTTPError):
             fix = "ollama serve"
-            problem = f"cannot be reached; start it with `{fix}`, check OLLAMA_HOST, or set VETO_MODEL=none"
+            or_tls = ", or its certificate is not trusted" if self._settings.ollama_host.startswith("https:") else ""
+            problem = f"cannot be reached{or_tls}; start it with `{fix}`, check OLLAMA_HOST, or set VETO_MODEL=none"
         except ollama.ResponseError as error:
             problem, fix = self._refusal(error)
         except (ValueError, TypeError, AttributeError, RecursionError):

@@ -189,6 +189,9 @@ def _check_against_post(answer: _Answer, call: Call, text: str) -> None:
         raise BadSignal("the model gives one price two parts")
     numbers = _numbers_in(text, roles)
     _check_lists(numbers)
+    as_posted = dict.fromkeys(number.text for number in numbers if number.role == "target")
+    if [*as_posted] != [*dict.fromkeys(answer.targets)]:
+        raise BadSignal("its targets do not stand in order, so one may be mistyped")
     known = {number: role for number in numbers if number.role and (role := _known_role(number.label))}
     for number, role in known.items():
         if role != number.role:

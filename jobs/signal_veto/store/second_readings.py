@@ -72,7 +72,8 @@ def latest_posts(db: Database, channel: str | None, only_with_a_cause: bool, lim
         """SELECT posts.id, channel, message_id, reply_to, coalesce(posted_at, posts.received_at) AS posted_at, deleted,
                   reading, cause, error, signals.id AS row, CAST(coalesce(text, '') AS TEXT) AS text, model_reading
            FROM posts LEFT JOIN signals USING (signal_id)
-           WHERE (:channel IS NULL OR channel = :channel) AND (NOT :with_cause OR cause IS NOT NULL)
+           WHERE (:channel IS NULL OR channel = :channel)
+             AND (NOT :with_cause OR cause IS NOT NULL OR reading = 'refused')
            ORDER BY posts.id DESC LIMIT :limit""",
         {"channel": channel, "with_cause": only_with_a_cause, "limit": limit},
     )
