@@ -104,11 +104,14 @@ def test_a_post_outlasts_an_ollama_that_is_down_and_holds_up_nothing(job, model,
     assert "HTTP 503" not in job.run("status", status=None).stdout
 
 
-@pytest.mark.parametrize(("order", "blocked"), [("Cancel this one", "cancelled"), ("Close it now", "closed")])
-def test_an_order_that_answers_a_waiting_post_takes_effect(job, model, clock, order, blocked):
+@pytest.mark.parametrize(
+    ("order", "reply_to", "blocked"),
+    [("Cancel this one", 1, "cancelled"), ("Close it now", 1, "closed"), ("Close #BTC now", None, "closed")],
+)
+def test_an_order_that_answers_a_waiting_post_takes_effect(job, model, clock, order, reply_to, blocked):
     model.pulled = False
     job.post(1, POST)
-    job.post(2, order, reply_to=1)
+    job.post(2, order, reply_to=reply_to)
     job.run("tick", status=1)
     model.pulled = True
     clock.advance(120)
@@ -128,6 +131,21 @@ def test_a_post_that_is_deleted_while_it_waits_is_not_traded(job, model, clock):
     job.run("tick")
     assert job.sql("SELECT * FROM actionable") == []
     assert "follow" not in [action for _, action, _ in job.events()]
+
+
+@pytest.mark.parametrize("in_time", [True, False])
+def test_an_edit_has_the_same_effect_whether_or_not_the_model_was_in_time(job, model, clock, in_time):
+    model.pulled = in_time
+    job.post(1, POST)
+    job.run("tick", status=None)
+    clock.advance(5)
+    job.post(1, POST.replace("97", "98"))
+    job.run("tick", status=None)
+    model.pulled = True
+    clock.advance(120)
+    job.run("tick", status=None)
+    assert asked(model) == [POST]
+    assert job.sql("SELECT stoploss, blocked FROM verdicts") == [{"stoploss": 97, "blocked": "cancelled"}]
 
 
 def test_the_trader_hears_once_of_a_fresh_post_while_the_model_is_slow(job, model, clock):

@@ -7,21 +7,22 @@ from argparse import ArgumentParser, Namespace
 from sqlite3 import Row
 from typing import Any
 
+from signal_veto.cli.channel import existing_channel
 from signal_veto.cli.context import home_and_settings
 from signal_veto.cli.options import json_option
 from signal_veto.cli.output import heading, print_json, say, table
 from signal_veto.domain.channel import Channel
-from signal_veto.domain.draft import admit
 from signal_veto.domain.outage import Outage
 from signal_veto.domain.signal import MAX_NOTE_LENGTH, BadSignal
-from signal_veto.domain.text import clip, did_you_mean
+from signal_veto.domain.text import clip
 from signal_veto.domain.times import iso
 from signal_veto.errors import Failure, UsageError
-from signal_veto.importing.rows import checked, summary
+from signal_veto.importing.rows import summary
+from signal_veto.intake import check_row
 from signal_veto.posts import reader
 from signal_veto.posts.readings import Call, Instruction, Reading, Refusal, columns_of
 from signal_veto.settings import Settings
-from signal_veto.store import channels, second_readings
+from signal_veto.store import channels, inbox, second_readings
 from signal_veto.store.database import Database, open_database
 
 
@@ -38,7 +39,7 @@ def read(args: Namespace) -> int:
     if args.channel:
         home, settings = home_and_settings(args)
         with open_database(home) as db:
-            channel = channels.Channels(db)[_existing_channel(db, args.channel)]
+            channel = channels.Channels(db)[existing_channel(db, args.channel)]
             if isinstance(reading, Refusal) and channel.model_reads and not args.reply:
                 reading, model = _by_the_model(db, settings, text, reading)
     reading = _admitted(reading, channel)
@@ -64,12 +65,6 @@ def _post_on_standard_input() -> str:
     return text
 
 
-def _existing_channel(db: Database, typed: str) -> str:
-    if typed not in (known := channels.signal_counts(db)):
-        raise Failure(f"there is no channel named {typed}.{did_you_mean(typed, known)}")
-    return typed
-
-
 def _by_the_model(db: Database, settings: Settings, text: str, refusal: Refusal) -> tuple[Reading, str | None]:
     """The reading, and the name of the model that gave it."""
     if not (answer := second_readings.answer_for(db, text)):
@@ -93,14 +88,9 @@ def _admitted(reading: Reading, channel: Channel) -> Reading:
         return reading
     if reading.ticked or reading.is_addition:
         return None
-    levels = {
-        "stop": reading.stoploss or channel.default_stop_pct,
-        "target": reading.targets or channel.default_target_pct,
-    }
-    if missing := [name for name, given in levels.items() if not given]:
-        return Refusal(f"it gives no {' and no '.join(missing)} price; to admit it, {admit(channel, *missing)}")
     try:
-        checked(columns_of(reading) | {"published_at": iso(time.time())}, channel)
+        row = dict.fromkeys(inbox.COLUMNS) | columns_of(reading) | {"published_at": iso(time.time())}
+        check_row(row, channel, time.time())
     except BadSignal as refusal:
         return Refusal(str(refusal))
     return reading
@@ -157,7 +147,7 @@ def count(text: str) -> int:
 def posts(args: Namespace) -> int:
     home, _ = home_and_settings(args)
     with open_database(home) as db:
-        channel = args.channel and _existing_channel(db, args.channel)
+        channel = args.channel and existing_channel(db, args.channel)
         listed = [_listed(row) for row in second_readings.latest_posts(db, channel, args.unread, args.limit)]
     if args.json:
         print_json(listed)

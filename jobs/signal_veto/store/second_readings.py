@@ -4,7 +4,7 @@ import json
 from sqlite3 import Row
 from typing import Any, NamedTuple
 
-from signal_veto.store.database import Database
+from signal_veto.store.database import Database, transaction
 
 WITHOUT_A_MODEL = {"model": "none", "refusal": "no model can read it, since VETO_MODEL is none"}
 
@@ -39,7 +39,12 @@ def take_next(db: Database, fresh_since: float, now: float) -> AwaitingPost | No
     if not row:
         return None
     db.execute("UPDATE posts SET model_asked_at = ? WHERE id = ?", [now, row["id"]])
-    return AwaitingPost._make(row)
+    # A channel is scored on a post as it was first seen, so an edit waits for the version before it.
+    first_version = db.execute(
+        f"{_SELECT} INDEXED BY posts_message WHERE {_AWAITS} AND channel = ? AND message_id = ? ORDER BY id",
+        [row["channel"], row["message_id"]],
+    ).fetchone()
+    return AwaitingPost._make(first_version or row)
 
 
 def untold(db: Database, fresh_since: float, received_by: float) -> list[AwaitingPost]:
@@ -59,22 +64,26 @@ def answer_for(db: Database, text: str) -> dict[str, Any] | None:
 
 
 def hand_back(db: Database, post: AwaitingPost, answer: dict[str, Any] | None) -> None:
-    """Have the post read again, now with this answer."""
-    db.execute(
-        "UPDATE posts SET model_reading = ?, reading = NULL, cause = NULL WHERE id = ?",
-        [answer and json.dumps(answer), post.id],
-    )
+    """Have the post read again with this answer, and so the edits or the deletion that came while it waited."""
+    with transaction(db):
+        db.execute("UPDATE posts SET model_reading = ? WHERE id = ?", [answer and json.dumps(answer), post.id])
+        db.execute(
+            """UPDATE posts SET reading = NULL, cause = nullif(cause, 'awaits_model')
+               WHERE id = :id OR (channel = :channel AND message_id = :message_id AND id > :id)""",
+            post._asdict(),
+        )
 
 
 def latest_posts(db: Database, channel: str | None, only_with_a_cause: bool, limit: int) -> list[Row]:
     """The last to arrive, in that order."""
     rows = db.execute(
-        """SELECT posts.id, channel, message_id, reply_to, coalesce(posted_at, posts.received_at) AS posted_at, deleted,
-                  reading, cause, error, signals.id AS row, CAST(coalesce(text, '') AS TEXT) AS text, model_reading
-           FROM posts LEFT JOIN signals USING (signal_id)
+        """SELECT id, channel, message_id, reply_to, coalesce(posted_at, received_at) AS posted_at, deleted, reading,
+                  cause, error, (SELECT id FROM signals WHERE signal_id = posts.signal_id) AS row,
+                  CAST(coalesce(text, '') AS TEXT) AS text, model_reading
+           FROM posts
            WHERE (:channel IS NULL OR channel = :channel)
              AND (NOT :with_cause OR cause IS NOT NULL OR reading = 'refused')
-           ORDER BY posts.id DESC LIMIT :limit""",
+           ORDER BY id DESC LIMIT :limit""",
         {"channel": channel, "with_cause": only_with_a_cause, "limit": limit},
     )
     return rows.fetchall()[::-1]
