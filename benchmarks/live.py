@@ -9,7 +9,6 @@ from functools import partial
 from pathlib import Path
 
 from benchmarks.harness import LIVE_COINS, REAL, RealJob, measure, write_export
-from signal_veto.outputs.phone import GAP_SECONDS
 from support.bot import Bot
 from support.exchange import Exchange, steady
 from support.futures import COINS as LISTED_COINS
@@ -19,6 +18,8 @@ from support.ollama import Ollama, right_answer, says
 from support.phones import telegram_phone
 from support.server import Receiver
 from support.telegram import Telegram
+
+PHONE_PAUSE = 1.2  # Telegram takes one message a second for a private chat
 
 
 def delays(begin, numbers, pause):
@@ -103,7 +104,7 @@ def phone(bench):
             return lambda: len(api.texts()) > number
 
         first = delays(begin, [0], pause=0)
-        yield summary(first + delays(begin, range(1, bench.size(4)), pause=GAP_SECONDS))
+        yield summary(first + delays(begin, range(1, bench.size(10)), pause=PHONE_PAUSE))
 
 
 def close(bench):
@@ -118,15 +119,15 @@ def close(bench):
         told = None
         while told != len(api.texts()):  # until the phone has had all that it gets of those
             told = len(api.texts())
-            time.sleep(GAP_SECONDS + 0.5)
+            time.sleep(PHONE_PAUSE * 2)
 
         def begin(post):
             posted, told = len(receiver.accepted), len(api.texts())
             whales.post("Close the trade now", reply_to=post)
             return [lambda: len(receiver.accepted) > posted, lambda: len(api.texts()) > told]
 
-        closed = posts[: bench.size(10)]
-        found = [arrivals(partial(begin, post), GAP_SECONDS if post != closed[0] else 0) for post in closed]
+        closed = posts[: bench.size(20)]
+        found = [arrivals(partial(begin, post), PHONE_PAUSE if post != closed[0] else 0) for post in closed]
         assert receiver.told[len(coins) :] == [(f"whales:{post}", "withdraw") for post in closed]
         assert all("CLOSE" in text for text in api.texts()[told:]), api.texts()[told:]
         assert not api.refused, "the phone's rate limit was passed"
