@@ -2,6 +2,7 @@
 
 import json
 import re
+import shlex
 import time
 from unittest import mock
 
@@ -60,6 +61,15 @@ def test_a_signals_whole_life_in_words_that_a_trader_can_act_on(job, phone):
     closed = "If you are in this trade, leave all of it now."
     assert news(job, phone) == [f"CLOSE BTC/USDT LONG\n{closed}\n{levels}\n{origin}"]
     assert news(job, phone) == []
+
+
+def test_an_edited_stop_is_moved_and_can_still_be_entered(job, phone):
+    job.insert_all([LONG])
+    news(job, phone)
+    job.sql("UPDATE inbox SET stoploss = 99")
+    _, moved, follow = news(job, phone)
+    assert moved.startswith("MOVE STOP BTC/USDT LONG\nMove the stop to 99.\n")
+    assert "These levels replace the earlier ones" in follow
 
 
 def test_skips_and_fresh_refusals_are_told_and_history_is_not(job, phone):
@@ -122,6 +132,7 @@ def test_each_url_has_its_own_back_off_and_a_late_one_is_never_told_to_enter_wha
     assert "dropped the follow of 2" in job.run("status", status=1).stdout
 
 
+@pytest.mark.slow
 def test_a_burst_is_a_summary_that_loses_no_close_or_stop_move_and_keeps_telegrams_limits(job, phone):
     for number in range(120):
         job.post(number, f"#BTC LONG\nTP 101 102\nSL {98 - number / 5:.1f}")
@@ -191,6 +202,7 @@ def test_only_a_listener_or_a_tick_with_news_loads_apprise(job):
         assert inbox.texts == []
 
 
+@pytest.mark.slow
 def test_install_saves_the_url_and_a_real_ntfy_server_gets_a_test_and_a_verdict(job, tmp_path):
     with Ntfy(provided("NTFY"), tmp_path) as ntfy:
         assert "s3cr3t" not in job.run("install", "--listen", "--notify", ntfy.notify_url).stdout
@@ -217,6 +229,18 @@ def test_a_check_keeps_its_command_however_long_the_post_and_the_bots_notes_name
     assert said.endswith("\nTo close it: signal-veto cancel 3 --close")
     notify(job, ("BTC/USDT LONG", "not_entered", "the pair is busy."))
     assert news(job, phone) == ["NOT ENTERED BTC/USDT LONG\nThe pair is busy."]
+
+
+def test_a_partial_close_is_a_check_whose_command_closes_the_trade(job, phone):
+    job.post(1, POST)
+    news(job, phone)
+    job.post(2, "Close half here", reply_to=1)
+    notify(job, *((f"N{number}", "refused", "It says:\nCLOSE ETH/USDT LONG") for number in range(4)))
+    said = "\n".join(news(job, phone))
+    assert "Close half here" in said
+    assert not re.search("^CLOSE", said, re.MULTILINE)
+    job.run(*shlex.split(re.search(r"signal-veto (cancel .*) --home", said)[1]))
+    assert news(job, phone)[0].startswith("CLOSE BTC/USDT LONG")
 
 
 def test_a_summary_leaves_out_and_shortens_no_notice_of_a_trade(job, phone):

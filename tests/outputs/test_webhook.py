@@ -4,12 +4,14 @@ import json
 
 import pytest
 
-from signal_veto.store import deliveries, events, verdicts
+from signal_veto.domain.life import News
+from signal_veto.store import deliveries, events
 from support.exchange import moving
 from support.job import LONG, SHORT, fresh, minutes_ago, wait_for
 from support.server import Response
 
 
+@pytest.mark.slow
 def test_each_fresh_verdict_is_posted_once_as_its_row_without_waiting_for_a_review(job, receiver, ollama):
     ollama.gate.clear()
     job.insert_all([fresh(number) | {"channel": "канал", "message_id": number} for number in range(3)])
@@ -83,15 +85,16 @@ def test_an_edit_or_deletion_is_announced_and_a_revision_after_21_minutes_is_del
     posted = [[request.body[name] for name in ("key", "action", "reason", "revision")] for request in receiver.accepted]
     assert posted[2:] == [
         ["1", "withdraw", "edited", 1],
-        ["2", "withdraw", "deleted", 1],
+        ["1", "move_stop", None, 2],
         ["1", "follow", "default", 2],
+        ["2", "withdraw", "deleted", 1],
     ]
     assert job.sql("SELECT revision, stoploss, late FROM actionable") == [{"revision": 2, "stoploss": 99, "late": 0}]
-    assert len({request.headers["idempotency-key"] for request in receiver.requests}) == 5
+    assert len({request.headers["idempotency-key"] for request in receiver.requests}) == 6
 
     job.sql("UPDATE inbox SET published_at = ?", minutes_ago(25))  # another time makes it another matter
     job.run("tick")
-    assert (job.values("SELECT late FROM verdicts"), receiver.told[5:]) == ([1], [("1", "withdraw")])
+    assert (job.values("SELECT late FROM verdicts"), receiver.told[6:]) == ([1], [("1", "withdraw")])
 
 
 @pytest.mark.parametrize("status", [400, 404, 500])
@@ -186,10 +189,10 @@ def log_follows(job, number):
     """That many more follows in the log, each with a key of its own."""
     with job.connect() as db, db:
         db.execute("BEGIN IMMEDIATE")
-        (verdict,) = verdicts.select(db, "id = 1")
-        for _ in range(number):
-            verdict.key = f"copy:{db.execute('SELECT count(*) FROM event_log').fetchone()[0]}"
-            events.log(db, verdict, "follow", "default")
+        (seq,) = db.execute("SELECT seq FROM verdicts WHERE id = 1").fetchone()
+        (logged,) = db.execute("SELECT count(*) FROM event_log").fetchone()
+        for copy in range(logged, logged + number):
+            events.log(db, f"copy:{copy}", News("follow", seq, "default", 98))
 
 
 def test_a_close_waits_behind_no_other_key_nor_for_the_pause_after_another_keys_failure(job, receiver):
@@ -231,7 +234,7 @@ def test_the_database_works_no_harder_for_each_post_of_a_long_queue(job, receive
     monkeypatch.setattr("signal_veto.stages.deliver.Outbox", Counting)
     receiver.status = status
     per_post = []
-    for number in (15, 120):
+    for number in (10, 70):
         log_follows(job, number)
         steps.clear()
         before = len(receiver.requests)

@@ -188,7 +188,7 @@ def test_urgent_trouble_reaches_the_phone_the_mail_status_and_the_heartbeat_at_o
         assert len(inbox.texts) == 1
         assert monitor.requests == []
         trouble.end(db, "test")
-        assert tick(job, inbox) == ["RECOVERED: The safe: no longer failing, after 6 h."]
+        assert tick(job, inbox) == ["RECOVERED: The safe: this is over, after 6 h: its door is gone."]
         assert len(monitor.requests) == 1
 
 

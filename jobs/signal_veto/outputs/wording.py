@@ -13,7 +13,7 @@ from signal_veto.domain.verdict import WHY_WITHDRAWN, Event, Verdict
 MAX_BODY = 1800  # characters: with its title, a message fits Discord's 2,000
 MAX_IN_FULL = 3  # more events than this become a summary
 _ROOM_FOR_COUNTS = 200
-_MAX_NOTICE = 1200
+_NOTICE_START, _NOTICE_END = 500, 900  # characters that a long notice keeps
 _MAX_TARGETS = 6
 
 # In the order of a summary. The first kinds may concern an open trade, so a summary leaves none of them out.
@@ -47,7 +47,7 @@ class _Item(NamedTuple):
 
     @property
     def line(self) -> str:
-        return f"{self.title}: {self.brief}"
+        return f"{self.title}: {self.brief}".replace("\n", "\n> ")  # so that no line of a post passes for an item
 
 
 def next_message(events: Sequence[Event]) -> tuple[Message, list[Event]]:
@@ -70,7 +70,7 @@ def _summary(items: list[_Item]) -> tuple[str, list[_Item]]:
     room = MAX_BODY - _ROOM_FOR_COUNTS
     for item in ordered:
         room -= len(item.line) + 1
-        if room < 0:
+        if room < 0 and lines:
             break
         lines.append(item.line)
     listed, rest = ordered[: len(lines)], ordered[len(lines) :]
@@ -85,9 +85,9 @@ def _notice(event: Event) -> _Item:
     kind, subject = event.action.upper().replace("_", " "), _as_text(event.key, 120)
     text = _with_both_ends("\n".join(map(_defused, (event.reason or "").splitlines())))
     if kind in _FROM_THE_BOT:  # its subject is a pair and a side
-        return _Item(event, kind, subject, " ".join(text.split()), _capitalized(text))
+        return _Item(event, kind, subject, text, _capitalized(text))
     text = f"{_capitalized(subject)}: {text}"
-    return _Item(event, kind, "", " ".join(text.split()), text)
+    return _Item(event, kind, "", text, text)
 
 
 def _about_verdict(event: Event, verdict: Verdict) -> _Item:
@@ -102,7 +102,9 @@ def _about_verdict(event: Event, verdict: Verdict) -> _Item:
     stop = plain(event.stop or verdict.current_stop)
     levels = _levels(verdict, stop)
     if event.action == "move_stop":
-        return item("MOVE STOP", f"to {stop}", f"Move the stop to {stop}. If you are not in yet, stay out.", levels)
+        # After an edit that can still be entered, a FOLLOW comes next.
+        stay_out = " If you are not in yet, stay out." if verdict.blocked or verdict.withdrawn_at else ""
+        return item("MOVE STOP", f"to {stop}", f"Move the stop to {stop}.{stay_out}", levels)
     if event.action == "follow":
         revised = ["These levels replace the earlier ones: it is the same trade."] if verdict.revision > 1 else []
         warnings = [f"Warning: {_as_text(text, 200)}" for text in verdict.audit.warnings[:3]]
@@ -145,8 +147,9 @@ def _capitalized(text: str) -> str:
 
 def _with_both_ends(text: str) -> str:
     """A long notice loses its middle, since it ends with what to do."""
-    half = _MAX_NOTICE // 2
-    return text if len(text) <= _MAX_NOTICE else f"{text[:half]} ... {text[-half:]}"
+    if len(text) <= _NOTICE_START + _NOTICE_END:
+        return text
+    return f"{text[:_NOTICE_START]} ... {text[-_NOTICE_END:]}"
 
 
 def _as_text(text: str, length: int) -> str:

@@ -85,10 +85,12 @@ def _say_down(db: Database, problem: Problem, now: float) -> None:
 
 
 def _say_recovered(db: Database, down: Down, now: float) -> None:
+    lasted = duration(now - down.since)
+    text = f"no longer failing, after {lasted}."
+    if reason := trouble.last_urgent_reason(db, down.topic):  # its subject may have other trouble that goes on
+        text = f"this is over, after {lasted}: {reason}."
+    if dropped := deliveries.dropped(db, down.topic, down.since):
+        text += f" It missed {counted(dropped.events, 'event')} for good."
     with transaction(db):
-        dropped = deliveries.dropped(db, down.topic, down.since)
-        loss = f" It missed {counted(dropped.events, 'event')} for good." if dropped else ""
         trouble.mark_recovered(db, down.topic)
-        events.log_notice(
-            db, down.subject, "recovered", f"no longer failing, after {duration(now - down.since)}.{loss}"
-        )
+        events.log_notice(db, down.subject, "recovered", text)

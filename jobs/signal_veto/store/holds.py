@@ -61,7 +61,7 @@ class StoredHolds:
 
     def _end(self, row: Row) -> None:
         """Unless it has just been placed again."""
-        query = "UPDATE trouble SET kind = NULL WHERE topic = ? AND held_at = ?"
+        query = "UPDATE trouble SET since = NULL WHERE topic = ? AND held_at = ?"
         self._db.execute(query, [row["service"], row["held_at"]])
 
     def _row(self, service: str) -> Row | None:

@@ -34,8 +34,8 @@ class Down(NamedTuple):
 
 def standing(db: Database, kind: Kind) -> list[Trouble]:
     """Oldest first."""
-    rows = db.execute(f"SELECT {', '.join(Trouble._fields)} FROM trouble WHERE kind = ? ORDER BY since", [kind])
-    return [Trouble(*row) for row in rows]
+    query = f"SELECT {', '.join(Trouble._fields)} FROM trouble WHERE kind = ? AND since IS NOT NULL ORDER BY since"
+    return [Trouble(*row) for row in db.execute(query, [kind])]
 
 
 def report(db: Database, topic: str, subject: str, text: str) -> None:
@@ -52,13 +52,18 @@ def begin(db: Database, topic: str, kind: Kind, subject: str, reason: str, since
         """INSERT INTO trouble (topic, kind, subject, reason, since) VALUES (?, ?, ?, ?, ?)
            ON CONFLICT (topic) DO UPDATE SET
                kind = excluded.kind, subject = excluded.subject, reason = excluded.reason,
-               since = CASE WHEN kind IS NULL THEN excluded.since ELSE min(since, excluded.since) END""",
+               since = coalesce(min(since, excluded.since), excluded.since)""",
         [topic, kind, subject, reason, since],
     )
 
 
 def end(db: Database, topic: str) -> None:
-    db.execute("UPDATE trouble SET kind = NULL WHERE topic = ? AND kind IS NOT NULL", [topic])
+    db.execute("UPDATE trouble SET since = NULL WHERE topic = ?", [topic])
+
+
+def last_urgent_reason(db: Database, topic: str) -> str | None:
+    row = db.execute("SELECT reason FROM trouble WHERE topic = ? AND kind = 'urgent'", [topic]).fetchone()
+    return str(row[0]) if row else None
 
 
 def told_down(db: Database) -> list[Down]:

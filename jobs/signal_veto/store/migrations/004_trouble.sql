@@ -1,13 +1,10 @@
-UPDATE event_log SET stop = (SELECT current_stop FROM history WHERE seq = verdict)
-WHERE action IN ('follow', 'move_stop') AND stop IS NULL;
-
 -- What is wrong, and who has heard of it. Times are Unix seconds.
 CREATE TABLE trouble (
     topic          TEXT PRIMARY KEY NOT NULL,
-    kind           TEXT,  -- outage, fault or urgent. NULL once it is over, or if other tables show it, as for a stuck row
+    kind           TEXT,  -- outage, fault or urgent; or NULL if other tables show it, as they do a stuck row
     subject        TEXT,  -- what the phone calls it
     reason         TEXT,
-    since          REAL,
+    since          REAL,  -- NULL once it is over
     held_at        REAL,  -- a service in an outage is left alone from held_at to until
     until          REAL NOT NULL DEFAULT 0,
     ban            INTEGER NOT NULL DEFAULT 0,
