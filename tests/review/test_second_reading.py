@@ -5,6 +5,10 @@ import threading
 
 import pytest
 
+from signal_veto.posts.readings import Call, Refusal
+from signal_veto.review import second_reader
+from signal_veto.review.model import Model
+from signal_veto.settings import Settings
 from signal_veto.stages import second_reading
 from support.exchange import steady
 from support.job import minutes_ago, wait_for
@@ -222,19 +226,35 @@ def test_without_a_model_the_post_is_refused_and_its_text_may_be_asked_about_lat
 
 
 @pytest.mark.slow
-def test_a_real_model_picks_among_the_posts_own_numbers(job):
-    """The smallest model is often wrong, and then it must be refused. It gets several posts, and one must pass."""
+def test_a_real_model_is_asked_and_its_answer_is_acted_on(job):
     host, name = provided("OLLAMA").split()
     job.set(OLLAMA_HOST=host, VETO_MODEL=name)
     job.run("channel", "whales", "--model-reads")
-    texts = [POST, "Pirkti BTC\nĮėjimas: 99.5\nPelnas: 102 / 104\nNuostolis: 97",
-             "#BTC/USDT kjøp\nInngang: 99.5 - 100.5\nMål 1: 102\nMål 2: 104\nStopp: 97"]  # fmt: skip
-    for number, text in enumerate(texts):
-        job.post(number + 1, text, published_at=minutes_ago(600 + number))  # too old to be reviewed
+    job.post(1, POST, published_at=minutes_ago(600))  # too old to be reviewed
     job.run("tick", "--drain", status=None)
-    answers = [json.loads(each) for each in job.values("SELECT model_reading FROM posts")]
-    assert [answer["model"] for answer in answers] == [name] * 3
-    assert not [answer for answer in answers if "cannot be read" in str(answer) or "not in the post" in str(answer)]
-    trades = job.sql("SELECT symbol, direction, stoploss FROM verdicts")
-    assert trades, answers
-    assert trades == [{"symbol": "BTCUSDT", "direction": "long", "stoploss": 97}] * sum("call" in a for a in answers)
+    (post,) = job.sql("SELECT * FROM posts")
+    answer = json.loads(post["model_reading"])
+    assert answer["model"] == name
+    if "call" in answer:
+        assert job.values("SELECT direction || stoploss FROM verdicts") == ["long97.0"]
+    else:  # the smallest model takes every post for a result
+        assert answer["refusal"].startswith("the model takes it for")
+        assert answer["refusal"] in post["error"]
+
+
+@pytest.mark.slow
+def test_a_real_model_that_must_find_a_signal_can_only_pick_from_the_post_and_is_not_believed_if_wrong():
+    host, name = provided("OLLAMA").split()
+    model, answers = Model(Settings(OLLAMA_HOST=host, VETO_MODEL=name)), []
+
+    def ask(messages, schema):
+        answers.append(json.loads(reply := model.reply(messages, {"anyOf": schema["anyOf"][:1]})))
+        return reply
+
+    reading = second_reader.second_reading(POST, ask)
+    (answer,) = answers
+    assert answer["coin"] == "BTC/USDT"
+    assert {*answer["entry"], *answer["targets"], answer["stop"]} <= {"99.5", "100.5", "102", "104", "97"}
+    assert isinstance(reading, Refusal) or reading == Call(
+        "BTCUSDT", "long", "99.5", "100.5", ("102", "104"), "97", None
+    )

@@ -33,7 +33,7 @@ def read_options(parser: ArgumentParser) -> None:
 
 
 def read(args: Namespace) -> int:
-    text = _post_on_standard_input()
+    text = post_on_standard_input()
     reading = reader.read(text, is_reply=args.reply)
     channel, model = Channel("NAME"), None
     if args.channel:
@@ -50,7 +50,7 @@ def read(args: Namespace) -> int:
     return int(isinstance(reading, Refusal))
 
 
-def _post_on_standard_input() -> str:
+def post_on_standard_input() -> str:
     if sys.stdin.isatty():
         print("Paste the post, then press Ctrl-D.", file=sys.stderr)
     data = sys.stdin.buffer.read(4 * MAX_NOTE_LENGTH + 1)
