@@ -60,7 +60,8 @@ def test_the_environment_beats_the_env_file(job):
 def test_an_env_file_as_windows_saves_it(tmp_path):
     (tmp_path / ".env").write_text('\ufeffVETO_MIN_MOMENTUM_PCT = -2,5 # mine\r\nexport OLLAMA_API_KEY="a${b}"\r\n')
     settings = load_settings(tmp_path / ".env", {})
-    assert (settings.min_momentum_pct, settings.ollama_api_key) == (-2.5, "a${b}")
+    assert settings.min_momentum_pct == -2.5
+    assert settings.ollama_api_key == "a${b}"
 
 
 def test_the_example_lists_every_setting_with_its_default(tmp_path):
@@ -72,7 +73,8 @@ def test_the_example_lists_every_setting_with_its_default(tmp_path):
 
 def test_outside_a_home_nothing_is_created(tmp_path):
     done = subprocess.run([PROGRAM, "tick"], cwd=tmp_path, env={}, capture_output=True, text=True)
-    assert (done.returncode, list(tmp_path.iterdir())) == (2, [])
+    assert done.returncode == 2
+    assert list(tmp_path.iterdir()) == []
     assert "signal-veto init" in done.stderr
 
 

@@ -75,7 +75,8 @@ def test_the_readme_from_a_fresh_clone(tmp_path, exchange, crontab):
 
     demo, first_verdict, to_the_phone, by_sql = blocks(ROOT / "README.md", "sh")
     said = shell(demo.replace("scripts/test", "true") + first_verdict + by_sql)
-    assert ("sleeping_coin_short" in said, "Follow this LONG" in said) == (True, True)
+    assert "sleeping_coin_short" in said
+    assert "Follow this LONG" in said
     assert job.statuses() == ["follow", "follow"]
 
     assert len(to_the_phone.splitlines()) <= 6
@@ -88,6 +89,8 @@ def test_the_readme_from_a_fresh_clone(tmp_path, exchange, crontab):
         # What cron would run, though not for a whole minute.
         shell(crontab.read_text().splitlines()[0].split(maxsplit=5)[5].replace("--listen 62", ""))
         (message,) = phone.texts
-    assert ("BTC/USDT LONG" in message, "stop 91000" in message, "Whale Signals" in message) == (True, True, True)
+    assert "BTC/USDT LONG" in message
+    assert "stop 91000" in message
+    assert "Whale Signals" in message
     assert job.statuses() == ["follow"] * 4
     assert subprocess.check_output(["git", "status", "--short"], cwd=clone) == b""

@@ -59,4 +59,5 @@ def test_under_busybox_every_minute_has_a_listener_and_a_slow_review_holds_up_no
         answer.set()  # the first ticks' reviews end now, just after their lines were skipped
         decided_at_once(145, ["listens", "listens-and-reviews"])
     skipped = [line for line in log.read_text().splitlines() if "already running" in line]
-    assert (bool(skipped), all("reviews" in line for line in skipped)) == (True, True)
+    assert skipped
+    assert all("reviews" in line for line in skipped)

@@ -17,7 +17,9 @@ def findings(job, status=1):
 def test_a_setting_that_cron_would_not_see_fails_install_and_doctor(job, crontab):
     job.env["OLLAMA_API_KEY"] = "s3cr3t"
     refusal = job.run("install", status=2).stderr
-    assert ("OLLAMA_API_KEY" in refusal, "s3cr3t" in refusal, crontab.exists()) == (True, False, False)
+    assert "OLLAMA_API_KEY" in refusal
+    assert "s3cr3t" not in refusal
+    assert not crontab.exists()
     subprocess.run(findings(job)["settings"]["fix"], shell=True, env=job.env, check=True)
     job.run("install")
 
@@ -54,7 +56,8 @@ def test_each_failure_comes_with_its_fix(job, ollama, exchange):
     ollama.pulled, ollama.context = True, 2048
     exchange.faults.clear()
     found = findings(job)
-    assert ("context of 2048" in found["model"]["detail"], found["okx"]["result"]) == (True, "ok")
+    assert "context of 2048" in found["model"]["detail"]
+    assert found["okx"]["result"] == "ok"
     ollama.context, ollama.fits = 131072, False
     assert findings(job)["model"]["result"] == "fail"
     job.database.write_text("not a database" * 99)
@@ -76,7 +79,8 @@ def test_doctor_tries_the_login_and_each_subscription_and_status_tells_of_a_lost
     results = {name: check["result"] for name, check in found.items() if name.startswith("telegram")}
     assert results == {"telegram": "ok", "telegram whales": "fail", "telegram sharks": "ok"}
     headline = job.run("status").stdout.splitlines()[0]
-    assert (headline.startswith("Running, but"), "whales" in headline) == (True, True)
+    assert headline.startswith("Running, but")
+    assert "whales" in headline
 
 
 def test_a_line_whose_program_has_moved_is_mended_and_goes_on_listening(job, crontab):

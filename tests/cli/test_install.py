@@ -11,7 +11,6 @@ from support.job import PROGRAM, ROOT, Job
 OTHER_LINES = b"MAILTO=me\n\n# caf\xe9\r\n0 5 * * * backup 'it''s  \n"
 
 
-@pytest.mark.slow
 def test_install_and_uninstall_leave_other_lines_alone_and_can_be_repeated(job, crontab):
     crontab.write_bytes(OTHER_LINES)
     line = job.run("install", "--print").stdout
@@ -42,7 +41,6 @@ def test_uninstall_finds_a_line_written_by_hand(job, crontab, command):
     assert crontab.read_text() == others
 
 
-@pytest.mark.slow
 def test_two_homes_coexist_and_odd_paths_survive_cron(job, crontab):
     other = Job(job.home.with_name("home 100% 'mine' $x"), job.settings["VETO_BINANCE_URL"])
     other.env = job.env
@@ -78,12 +76,16 @@ def test_install_says_when_there_is_no_cron_and_never_overwrites_what_it_cannot_
 
 def test_install_saves_a_phone_privately_and_refuses_a_bad_one_without_showing_it(job, crontab):
     refusal = job.run("install", "--notify", "tgram://s3cr3t", status=2).stderr
-    assert ("Apprise" in refusal, "s3cr3t" in refusal, crontab.exists()) == (True, False, False)
+    assert "Apprise" in refusal
+    assert "s3cr3t" not in refusal
+    assert not crontab.exists()
     env_file, urls = job.home / ".env", ["json://127.0.0.1:9/it's$x#y", "json://127.0.0.1:9/b"]
     job.set(VETO_NOTIFY="json://127.0.0.1:9/old", VETO_LATE_MINUTES=7)
     assert "in place of" in job.run("install", "--notify", urls[0], "--notify", urls[1]).stdout
     saved = load_settings(env_file, {})
-    assert (list(saved.notify), saved.late_minutes, env_file.stat().st_mode & 0o777) == (urls, 7, 0o600)
+    assert list(saved.notify) == urls
+    assert saved.late_minutes == 7
+    assert env_file.stat().st_mode & 0o777 == 0o600
 
 
 @pytest.mark.parametrize(("run", "left"), [(3, 0), (62, 0), (100, 0), (110, 72), (150, 32), (183, 0), (250, 52)])

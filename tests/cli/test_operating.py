@@ -23,7 +23,8 @@ def test_show_gives_the_whole_story(job):
         text in shown for text in ("avgRangePct 0.2000% 0.07% follow", "second line", "▁▁▁", "103 follow current")
     )
     story = job.json("show", 1)
-    assert ([each["stoploss"] for each in story["history"]], story["verdict"]["audit"]) == ([102, 103], job.audit())
+    assert [each["stoploss"] for each in story["history"]] == [102, 103]
+    assert story["verdict"]["audit"] == job.audit()
     assert "no row with id 2" in job.run("show", 2, status=1).stderr
 
 
@@ -34,7 +35,8 @@ def test_signal_text_is_never_markup_or_escape_codes(job):
     job.insert(symbol=nasty)
     seen = [job.on_terminal(*words) for words in (["tick", "--drain"], ["status"], ["show", 1], ["show", 2])]
     assert all("\x1b[" in text and not any(code in text for code in ("\x07", "\x9b", "\x1b[2J", "😄")) for text in seen)
-    assert ("Deciding" in seen[0], "[red]x[/]" in seen[2]) == (True, True)
+    assert "Deciding" in seen[0]
+    assert "[red]x[/]" in seen[2]
     assert "\x1b" not in job.run("status").stdout + job.run("show", 1).stdout
     assert "\x1b" not in (job.home / "state/tick.log").read_text()
 

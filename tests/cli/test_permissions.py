@@ -26,7 +26,8 @@ def test_all_that_is_created_is_private_under_a_loose_umask_in_a_checkout(tmp_pa
     for command in ("tick", "score"):
         job.run(command, umask=0)
     job.run("report", "-o", job.home / "report.html", umask=0o022)
-    assert (len(job.dumps()), (job.home / "state/candles.db").exists()) == (1, True)
+    assert len(job.dumps()) == 1
+    assert (job.home / "state/candles.db").exists()
     assert open_to_others(job.home) == sorted([*from_the_checkout, "report.html"])
 
 
@@ -40,7 +41,9 @@ def test_doctor_names_loose_permissions_and_its_fixes_work(job):
     job.set(VETO_WEBHOOK_URL="http://127.0.0.1:9/s3cr3t")
     subprocess.run(["chmod", "-R", "go+rX", job.home], check=True)
     secrets, data = found()
-    assert (".env" in secrets["detail"], secrets["result"], data["result"]) == (True, "warn", "warn")
+    assert ".env" in secrets["detail"]
+    assert secrets["result"] == "warn"
+    assert data["result"] == "warn"
     assert all(name in data["detail"] for name in ("signals.db", "candles.db", "tick.log", "dump/outline/risk"))
     subprocess.run(f"{secrets['fix']}\n{data['fix']}", shell=True, check=True)
     assert found() == []
@@ -105,4 +108,6 @@ def test_a_home_that_was_open_stays_open_to_its_readers(reachable):
     job.insert()
     job.run("tick")
     dumps = [os.fspath(path) for path in (job.home / "dump/outline/risk").iterdir()]
-    assert (bot_reads(job), len(dumps), as_bot(job, "cat", *dumps).returncode) == ("2", 2, 0)
+    assert bot_reads(job) == "2"
+    assert len(dumps) == 2
+    assert as_bot(job, "cat", *dumps).returncode == 0
