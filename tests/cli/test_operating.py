@@ -2,6 +2,7 @@
 
 import subprocess
 import sys
+from functools import partial
 
 import pytest
 
@@ -78,10 +79,17 @@ def test_another_fresh_signal_on_the_symbol_is_a_warning(job):
     ]
 
 
+@pytest.mark.slow
 def test_26_of_the_32_reference_posts_have_their_stop_beyond_liquidation(job, exchange, data):
     job.run("import", data / "reference/parser-items.json")
-    for row in job.sql("SELECT symbol, entry_from FROM inbox"):
-        exchange.list(row["symbol"], steady(row["entry_from"]))
+    rows = job.sql("SELECT symbol, entry_from, queue_time / 60 AS minute FROM inbox")
+
+    def at_the_nearest_call(symbol, minute):
+        calls = [row for row in rows if row["symbol"] == symbol]
+        return steady(min(calls, key=lambda row: abs(row["minute"] - minute))["entry_from"])(minute)
+
+    for row in rows:
+        exchange.list(row["symbol"], partial(at_the_nearest_call, row["symbol"]))
     job.run("tick")
     assert job.values("SELECT count(*) FROM verdicts") == [32]
     assert job.values("SELECT count(*) FROM verdicts WHERE warnings LIKE '%liquidation%'") == [26]
