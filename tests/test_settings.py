@@ -71,6 +71,7 @@ def test_the_example_lists_every_setting_with_its_default(tmp_path):
     assert load_settings(tmp_path / ".env", {}).model_dump() == Settings().model_dump()
 
 
+@pytest.mark.slow
 def test_outside_a_home_nothing_is_created(tmp_path):
     done = subprocess.run([PROGRAM, "tick"], cwd=tmp_path, env={}, capture_output=True, text=True)
     assert done.returncode == 2
@@ -78,6 +79,7 @@ def test_outside_a_home_nothing_is_created(tmp_path):
     assert "signal-veto init" in done.stderr
 
 
+@pytest.mark.slow
 def test_init_makes_a_home_and_keeps_its_settings(tmp_path):
     env = {"VETO_HOME": str(tmp_path / "a" / "b")}
     subprocess.run([PROGRAM, "init"], env=env, check=True)
@@ -103,6 +105,7 @@ def test_an_idle_tick_is_silent_and_loads_no_heavy_library(job, ollama, receiver
     assert {"requests", "ollama", "numpy", "rich", "sqlite_utils"}.isdisjoint(done.stdout.split())
 
 
+@pytest.mark.slow
 def test_a_working_tick_loads_nothing_of_the_report(job, ollama):
     job.insert()
     done = job.run("tick", patch="import atexit, sys; atexit.register(lambda: print(*sys.modules))")

@@ -97,6 +97,20 @@ def test_what_was_done_since_to_lessen_risk_stands(job, receiver):
     assert job.values("SELECT trade FROM channels") == [0]
 
 
+def test_a_close_is_not_carried_to_another_homes_signal_of_the_same_key(job, tmp_path, clock):
+    job.insert_all([fresh(0)])
+    job.run("tick")
+    job.run("backup", tmp_path / "other.db")
+    lose(job)
+    job.run("init")
+    clock.advance(60)
+    job.insert_all([fresh(1)])
+    job.run("tick")
+    job.run("cancel", 1, "--close")
+    job.run("restore", tmp_path / "other.db")
+    assert job.sql("SELECT key, blocked FROM verdicts") == [{"key": "1", "blocked": "cancelled"}]
+
+
 def test_a_close_that_was_never_delivered_is_named_and_a_later_one_is_posted(job, receiver):
     job.insert_all([fresh(0), fresh(1)])
     job.run("tick")

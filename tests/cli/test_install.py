@@ -41,6 +41,7 @@ def test_uninstall_finds_a_line_written_by_hand(job, crontab, command):
     assert crontab.read_text() == others
 
 
+@pytest.mark.slow
 def test_two_homes_coexist_and_odd_paths_survive_cron(job, crontab):
     other = Job(job.home.with_name("home 100% 'mine' $x"), job.settings["VETO_BINANCE_URL"])
     other.env = job.env

@@ -95,6 +95,7 @@ def test_26_of_the_32_reference_posts_have_their_stop_beyond_liquidation(job, ex
     assert job.values("SELECT count(*) FROM verdicts WHERE warnings LIKE '%liquidation%'") == [26]
 
 
+@pytest.mark.slow
 def test_the_example_bot_acts_once_through_edits_retries_and_restarts(job, tmp_path):
     script = ROOT / "examples/bot.py"
     assert script.read_text() in (ROOT / "docs/bots.md").read_text()

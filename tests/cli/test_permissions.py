@@ -17,6 +17,7 @@ def open_to_others(home):
     return sorted(str(path.relative_to(home)) for path in home.rglob("*") if path.stat().st_mode & 0o077)
 
 
+@pytest.mark.slow
 def test_all_that_is_created_is_private_under_a_loose_umask_in_a_checkout(tmp_path, exchange):
     job = Job(tmp_path / "checkout", exchange.url)
     (job.home / "dump").mkdir()

@@ -150,6 +150,7 @@ def test_show_puts_the_bots_trade_and_the_orders_beside_the_replay(job, bot, exc
     shown = " ".join(job.run("show", 1).stdout.split())
     assert "replay dry run entry 100 100 mean exit 100.5 100.25 result +0.30% +0.15%" in shown
     assert "move stop to 99" in shown
+    assert "close Close it now" in shown
     story = job.json("show", 1)
     assert [order["action"] for order in story["orders"]] == ["move_stop", "close"]
     assert [note["kind"] for note in story["bot"]] == ["entered", "exited", "exited"]

@@ -181,7 +181,7 @@ def _read_or_move_away(home: Home, kept: Path, now: float) -> Later | None:
             shutil.move(part, f"{kept}{suffix}")
     home.database.touch()
     home.database.chmod(was.st_mode)  # a bot under another user may have been let in
-    say("The home's database could not be used, so it was moved away. Restart any bot of your own that reads it.")
+    say(f"The home's database could not be used, and is now {kept}. Restart any bot of your own that reads it.")
     return None
 
 
@@ -250,7 +250,8 @@ def _tell_next_steps(home: Home, db: Database, saved: SavedSettings) -> None:
     for folder in bots.folders(db):
         if not folder.is_dir():
             command = home.command(f"freqtrade {shlex.quote(str(folder))}")
-            say(f"Stop the bot, copy its whole folder to {folder}, and only then run: {command}")
+            say(f"Stop the bot, and copy its whole folder to {folder}. Its config.json must name {home.database}")
+            say(f"  and only then: {command}")
     if home.last_tick() is None:
         say(f"Once the job no longer runs where the backup was made: {home.command('install --listen')}")
     say(f"Check it all: {home.command('doctor')}")

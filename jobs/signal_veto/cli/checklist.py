@@ -147,15 +147,15 @@ def _running(bot: _Bot) -> Point:
 
 def _stops(bot: _Bot) -> Point:
     """The strategy sees to them, and says in its heartbeat when a position has none."""
+    look = "# look at your positions on the exchange now"
     if bot.beat and bot.beat.problems:
-        fix = "# look at your positions on the exchange now"
-        return Point("stops", f"the bot says that {'; and that '.join(bot.beat.problems)}", fix, "FAIL")
+        return Point("stops", f"the bot says that {'; and that '.join(bot.beat.problems)}", look, "FAIL")
     if not bot.beat or not bot.folder.has_current_strategy():
         return Point("stops", "they cannot be checked until this version's strategy has run", "# see the points above")
     if bot.beat.dry_run:
         return Point("stops", "once it is live, the bot puts each on the exchange")
     if is_down(bot.beat, time.time()):
-        return Point("stops", "nothing is watching them", "# look at your positions on the exchange now", "FAIL")
+        return Point("stops", "the bot is not running, so nothing checks them", look, "FAIL")
     return Point("stops", "every position has one on the exchange")
 
 

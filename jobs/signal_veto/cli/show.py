@@ -2,17 +2,19 @@
 
 import time
 from argparse import ArgumentParser, Namespace
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from statistics import fmean
+from typing import NamedTuple
 
 from signal_veto.cli.context import home_and_settings
 from signal_veto.cli.options import json_option, row_id
 from signal_veto.cli.output import heading, print_json, say, table
 from signal_veto.domain.fast_json import from_json
+from signal_veto.domain.follow_ups import FollowUp
 from signal_veto.domain.text import clip, plain
 from signal_veto.domain.times import iso
 from signal_veto.domain.trade import WHY_MISSED
-from signal_veto.domain.verdict import WHY_WITHDRAWN, Verdict
+from signal_veto.domain.verdict import WHY_WITHDRAWN, Event, Verdict
 from signal_veto.errors import Failure
 from signal_veto.freqtrade.notes import Note
 from signal_veto.home import Home
@@ -20,7 +22,7 @@ from signal_veto.outcomes.document import signed
 from signal_veto.outputs import dump
 from signal_veto.settings import Settings
 from signal_veto.stages.bot import describe, figure
-from signal_veto.store import bots, events, health, life, signals, trades
+from signal_veto.store import bots, channels, events, health, life, signals, trades
 from signal_veto.store.database import Database, open_database
 from signal_veto.store.health import Columns
 from signal_veto.store.holds import StoredHolds
@@ -33,46 +35,66 @@ def show_options(parser: ArgumentParser) -> None:
     json_option(parser)
 
 
+class _Story(NamedTuple):
+    row: Columns | None
+    verdict: Verdict | None  # the current one
+    history: list[Verdict]
+    outcome: Columns | None
+    notes: list[Note]
+    orders: list[FollowUp]
+    posts: list[Columns]
+    log: list[Event]
+
+
 def show(args: Namespace) -> int:
     home, settings = home_and_settings(args)
     with open_database(home) as db:
-        row, history = health.inbox_row(db, args.id), health.history(db, args.id)
-        if not row and not history:
-            raise Failure(f"there is no row with id {args.id}")
-        verdict = next((each for each in history if each.id == args.id and not each.withdrawn_at), None)
-        log = events.select(db, "key = ?", history[0].key) if history else []
-        outcome = trades.outcome_of(db, args.id)
-        signal_id = signals.id_of_row(db, args.id) or history[-1].signal_id
-        orders = life.follow_ups_of(db, [signal_id])[signal_id]
-        notes = [Note(**note) for note in bots.notes(db, history[0].key)] if history else []
+        story = _story_of(db, args.id)
         if args.json:
-            print_json({
-                "signal": row,
-                "verdict": verdict and _in_full(verdict),
-                "outcome": outcome,
-                "history": list(map(_in_full, history)),
-                "events": [{"seq": e.seq, "at": iso(e.at), "action": e.action, "reason": e.reason} for e in log],
-                "orders": [{"at": iso(each.at), "action": each.action, "stop": each.stop} for each in orders],
-                "bot": [note._asdict() | {"at": iso(note.at)} for note in notes],
-            })  # fmt: skip
+            print_json(_for_programs(story))
             return 0
-        _print_signal(args.id, row, verdict)
-        if verdict:
-            _print_verdict(home, verdict)
-            _print_chart(home, settings, db, verdict)
+        _print_signal(args.id, story.row, story.verdict)
+        if story.verdict:
+            _print_verdict(home, story.verdict)
+            _print_chart(home, settings, db, story.verdict)
         for scored in trades.select(db, "id = ?", args.id):
-            _print_outcome(home, scored, outcome, is_edited=not verdict or verdict.seq != scored.seq)
-    if notes:
-        _print_bot(notes, outcome)
-    if orders:
-        heading("Orders, from its channel or from you")
-        table((iso(each.at), each.action.replace("_", " "), each.stop and f"to {each.stop}") for each in orders)
-    if history:
-        _print_history(history)
-    if log:
-        heading("Events")
-        table((iso(event.at), event.action, event.reason, event.stop and f"stop {plain(event.stop)}") for event in log)
+            _print_outcome(home, scored, story.outcome, is_edited=not story.verdict or story.verdict.seq != scored.seq)
+    _print_bot(story.notes, story.outcome)
+    _print_since(story)
     return 0
+
+
+def _story_of(db: Database, row_id: int) -> _Story:
+    row, history = health.inbox_row(db, row_id), health.history(db, row_id)
+    if not row and not history:
+        raise Failure(f"there is no row with id {row_id}")
+    signal_id = signals.id_of_row(db, row_id) or history[-1].signal_id
+    return _Story(
+        row=row,
+        verdict=next((each for each in history if each.id == row_id and not each.withdrawn_at), None),
+        history=history,
+        outcome=trades.outcome_of(db, row_id),
+        notes=[Note(**note) for note in bots.notes(db, history[0].key)] if history else [],
+        orders=life.follow_ups_of(db, [signal_id])[signal_id],
+        posts=[dict(post) | {"at": iso(post["at"])} for post in channels.said_about(db, signal_id)],
+        log=events.select(db, "key = ?", history[0].key) if history else [],
+    )
+
+
+def _for_programs(story: _Story) -> Columns:
+    return {
+        "signal": story.row,
+        "verdict": story.verdict and _in_full(story.verdict),
+        "outcome": story.outcome,
+        "history": list(map(_in_full, story.history)),
+        "events": [
+            {"seq": each.seq, "at": iso(each.at), "action": each.action, "reason": each.reason, "stop": each.stop}
+            for each in story.log
+        ],
+        "orders": [{"at": iso(each.at), "action": each.action, "stop": each.stop} for each in story.orders],
+        "posts": story.posts,
+        "bot": [note._asdict() | {"at": iso(note.at)} for note in story.notes],
+    }
 
 
 def _in_full(verdict: Verdict) -> Columns:
@@ -170,15 +192,14 @@ def _print_outcome(home: Home, scored: Scored, outcome: Columns | None, is_edite
 
 
 def _print_bot(notes: list[Note], outcome: Columns | None) -> None:
-    heading("What the bot did")
-    table((iso(note.at), note.kind.replace("_", " "), describe(note)) for note in notes)
+    _section("What the bot did", [(iso(note.at), note.kind.replace("_", " "), describe(note)) for note in notes])
     columns = {
         name: _as_traded([note for note in notes if note.dry_run == is_dry])
         for name, is_dry in (("dry run", True), ("live", False))
         if any(note.kind == "entered" and note.dry_run == is_dry for note in notes)
     }
     if columns and outcome:
-        result = "-" if outcome["pnl_pct"] is None else f"{signed(outcome['pnl_pct'])}%"
+        result = outcome["outcome"] if outcome["pnl_pct"] is None else f"{signed(outcome['pnl_pct'])}%"
         columns = {"replay": [_price(outcome["entry_price"]), _price(outcome["exit_price"]), result]} | columns
         say()
         table(zip(("entry", "mean exit", "result"), *columns.values(), strict=True), ("", *columns), numeric_from=1)
@@ -198,16 +219,27 @@ def _mean_price(notes: list[Note]) -> float:
     return fmean([note.price / note.scale for note in notes], [note.amount for note in notes])
 
 
-def _print_history(history: list[Verdict]) -> None:
-    heading("History")
-    table(
-        (
-            (v.revision, v.id, iso(v.decided_at), v.signal.symbol, v.signal.direction, plain(v.signal.stoploss),
-             v.audit.action, iso(v.withdrawn_at) if v.withdrawn_at else "current")
-            for v in history
-        ),
-        ("rev", "id", "decided", "symbol", "side", "stop", "action", "withdrawn"),
-    )  # fmt: skip
+def _print_since(story: _Story) -> None:
+    orders = [(iso(each.at), each.action.replace("_", " "), each.stop and f"to {each.stop}") for each in story.orders]
+    _section("Orders, from its channel or from you", orders)
+    posts = [(post["at"], post["reading"], clip(" ".join(post["text"].split()), 100)) for post in story.posts]
+    _section("Later posts, and how they were read", posts)
+    header = ("rev", "id", "decided", "symbol", "side", "stop", "action", "withdrawn")
+    _section("History", list(map(_revision, story.history)), header)
+    log = [(iso(each.at), each.action, each.reason, each.stop and f"stop {plain(each.stop)}") for each in story.log]
+    _section("Events", log)
+
+
+def _revision(verdict: Verdict) -> list[object]:
+    signal, withdrawn = verdict.signal, iso(verdict.withdrawn_at) if verdict.withdrawn_at else "current"
+    levels = [signal.symbol, signal.direction, plain(signal.stoploss)]
+    return [verdict.revision, verdict.id, iso(verdict.decided_at), *levels, verdict.audit.action, withdrawn]
+
+
+def _section(title: str, rows: Sequence[Sequence[object]], header: Sequence[str] = ()) -> None:
+    if rows:
+        heading(title)
+        table(rows, header)
 
 
 def _price(price: float | None) -> str:

@@ -54,6 +54,7 @@ def go_on_from(db: Database, later: Later | None, now: int) -> Loose:
     with transaction(db):
         _use_new_numbers(db, later, now)
         forgotten = _catch_up(db, later, now) if later else []
+        life.settle_changed(db)
         unsent = deliveries.skip_all(db)
         fresh = verdicts.select(db, "NOT late AND fresh_until > ? ORDER BY seq", iso(now))
         for signal_id in dict.fromkeys(each.signal_id for each in fresh):  # a skip too, which an edit could turn
@@ -76,7 +77,7 @@ def _catch_up(db: Database, later: Later, now: int) -> list[Verdict]:
     forgotten = []
     for theirs in later.follows:
         ours = [each for each in verdicts.of_key(db, theirs.key) if each.is_on_time_follow]
-        if not ours or ours[0].signal_id != theirs.signal_id:
+        if not any(_are_one_signal(each, theirs) for each in ours):
             forgotten += [theirs] if theirs.blocked != "closed" else []
             continue
         orders = []
@@ -93,6 +94,12 @@ def _catch_up(db: Database, later: Later, now: int) -> list[Verdict]:
     for folder in reversed(later.bot_folders):
         bots.register(db, folder)
     return forgotten
+
+
+def _are_one_signal(ours: Verdict, theirs: Verdict) -> bool:
+    """The backup may be another home's, in which the same key meant something else."""
+    mine, other = ((each.signal_id, each.signal.symbol, each.signal.published_at) for each in (ours, theirs))
+    return mine == other
 
 
 def _last_seq(db: Database) -> int:
