@@ -71,8 +71,9 @@ def test_install_says_when_there_is_no_cron_and_never_overwrites_what_it_cannot_
     crontab.with_name("crontab").write_text('#!/bin/sh\n[ "$1" = - ] && cat > "$0.new"; echo "PAM says no" >&2; exit 1')
     assert "PAM says no" in job.run("install", status=1).stderr
     assert not crontab.with_name("crontab.new").exists()
-    job.env["PATH"] = "/nowhere"
+    job.env["PATH"], job.home = "/nowhere", job.home.with_name("new")
     assert "there is no cron" in job.run("install", status=1).stderr
+    job.run("tick")  # the home is made all the same, for another scheduler
 
 
 def test_install_saves_a_phone_privately_and_refuses_a_bad_one_without_showing_it(job, crontab):

@@ -38,8 +38,6 @@ def install(args: Namespace) -> int:
     if args.print:  # for another scheduler, so there may be no crontab to ask
         print(*crontab.lines_for(home, bool(args.listen)), sep="\n")
         return 0
-    listen = crontab.listens(crontab.installed(home)) if args.listen is None else args.listen
-    lines = crontab.lines_for(home, listen)
     notify = _checked_urls(args.notify) if args.notify else None
     _make(home)
     if notify:
@@ -49,6 +47,8 @@ def install(args: Namespace) -> int:
             f"nothing was installed, since cron will not see {', '.join(hidden)} as set in this shell. "
             f"Write the same in {home.env_file}, or run `unset {' '.join(hidden)}`"
         )
+    listen = crontab.listens(crontab.installed(home)) if args.listen is None else args.listen
+    lines = crontab.lines_for(home, listen)
     state = "now has" if crontab.set_lines(home, lines) else "already has"
     say(f"Your crontab {state} {'these lines, which take turns' if listen else 'this line'}:")
     for line in lines:
