@@ -152,6 +152,8 @@ class Draft(BaseModel):
 
     def settle(self, last_close: float, channel: Channel = _NO_CHANNEL) -> Signal:
         """The signal, with each price read the way that fits the market, and distances turned into prices."""
+        if (signal := self.unambiguous) and are_near(signal.prices, last_close):
+            return signal
         return self._signal(lambda readings: pick(readings, last_close), last_close, channel)
 
     def warnings(self, signal: Signal, last_close: float) -> list[str]:
