@@ -259,6 +259,13 @@ def test_a_paused_follow_is_not_to_be_traded(job, phone):
     assert said.startswith("DO NOT TRADE BTC/USDT LONG\nIt passes the rules, but trading was paused.")
 
 
+def test_a_close_waits_for_no_message_that_it_makes_needless(job, phone):
+    job.insert_all([LONG])
+    news(job, phone)
+    job.run("pause", "--close")
+    assert [text.split()[0] for text in news(job, phone)] == ["CLOSE"]
+
+
 def test_orders_for_a_trade_that_is_over_reach_the_webhook_but_not_the_phone(job, phone, receiver, exchange):
     job.post(1, "#BTC LONG\nTP 101\nSL 98")
     news(job, phone)

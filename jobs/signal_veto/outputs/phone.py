@@ -149,6 +149,8 @@ class Phone:
 
 
 def _fate_of_withdrawal(event: Event, verdict: Verdict, now: float, has_follow: bool) -> Fate:
+    if verdict.blocked == "closed":
+        return Fate.PASS  # the close that comes next says it all, and must not wait for another message
     is_users_doing = event.reason in ("edited", "deleted")
     if not has_follow:
         return Fate.PASS if is_users_doing or now > verdict.fresh_until else Fate.SEND_AS_SKIP
