@@ -196,6 +196,8 @@ def test_the_page_fits_a_phone_opens_offline_and_text_stays_text(job, exchange):
                 link.click()
             assert page.find_elements("css selector", "details:not([open])") == []
             assert page.execute_script("return document.documentElement.scrollWidth") == width
+            spilt = "[...document.querySelectorAll('td')].filter(each => each.scrollWidth > each.clientWidth + 4)"
+            assert page.execute_script(f"return {spilt}.map(each => each.outerHTML)") == []
             sizes = "[...document.body.querySelectorAll('*')].map(each => parseFloat(getComputedStyle(each).fontSize))"
             assert min(page.execute_script(f"return {sizes}")) >= 11
             papers.add(page.execute_script("return getComputedStyle(document.body).backgroundColor"))

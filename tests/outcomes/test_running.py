@@ -4,7 +4,7 @@ import pytest
 
 from signal_veto.domain.times import minute_of
 from support.exchange import steady
-from support.job import LONG, fresh
+from support.job import LONG, fresh, wait_for
 from support.server import Response
 
 OUTCOME = "SELECT outcome FROM outcomes ORDER BY id"
@@ -91,6 +91,27 @@ def test_one_tick_on_a_clock_that_is_an_hour_fast_neither_stops_the_replay_nor_h
     exchange.list("BTCUSDT", lambda now: (100, 100, 97, 100, 1) if now == start + 10 else steady()(now))
     tick_each_minute(job, clock, 10)
     assert job.values(OUTCOME) == ["stop"]
+
+
+def test_a_replay_that_waits_for_its_source_delays_no_verdict_or_close(job, exchange, clock, start):
+    exchange.list("ETHUSDT", steady())
+    job.sql("INSERT INTO channels (name, min_momentum_pct) VALUES ('strict', 5)")
+    job.insert_all([fresh(0) | {"channel": "strict"}])
+    job.run("tick")
+    clock.advance(600)
+    meanwhile = []
+
+    def trade_before_answering(request):
+        if request.query["symbol"] == "BTCUSDT" and not meanwhile:
+            job.post(1, "#ETH long, TP 101 102 103, SL 98")
+            wait_for(lambda: len(job.events()) == 2)
+            job.post(2, "Close this trade now", reply_to=1)
+            meanwhile.extend(wait_for(lambda: job.events()[1:] if len(job.events()) == 3 else None))
+
+    exchange.faults["binance"] = trade_before_answering
+    job.run("tick")
+    assert meanwhile == [("whales:1", "follow", "default"), ("whales:1", "withdraw", "closed")]
+    assert job.values(OUTCOME) == ["open"]
 
 
 @pytest.mark.slow

@@ -110,7 +110,7 @@ def test_another_plan_needs_no_candles(job, exchange):
 def test_a_later_close_changes_a_result_but_a_channels_edit_or_deletion_does_not(job, exchange):
     exchange.list("BTCUSDT", lambda now: steady(100 if now < T + 500 else 97)(now))
     for number in (1, 2, 3):
-        job.post(number, "#BTC long, TP 101 102 103, SL 98", published_at=T * 60)
+        job.post(number, f"#BTC long, TP 101 102 103, SL 98.{2 * number}", published_at=T * 60)
     job.run("tick", "--drain")
     job.run("score")
     job.post(1, "#BTC long, TP 101 102 103, SL 99.5", published_at=(T + 9) * 60)
@@ -125,6 +125,17 @@ def test_a_later_close_changes_a_result_but_a_channels_edit_or_deletion_does_not
         ("stop", "2026-01-13T19:50:00Z", 97),
         ("closed", "2026-01-13T11:40:00Z", 100),
     ]
+
+
+def test_an_order_that_is_read_anew_changes_the_result(job, exchange):
+    exchange.list("BTCUSDT", lambda now: steady(100 if now < T + 500 else 97)(now))
+    job.post(1, "#BTC long, TP 101 102 103, SL 98", published_at=T * 60)
+    job.post(2, "Cancel this one", reply_to=1, published_at=(T + 9) * 60)
+    job.run("tick", "--drain")
+    for outcome in ("stop", "closed"):
+        job.run("score")
+        assert job.values("SELECT outcome FROM outcomes") == [outcome]
+        job.sql("UPDATE follow_ups SET action = 'close'")
 
 
 def test_a_result_of_the_released_version_stands_until_it_can_be_replayed(job, exchange):

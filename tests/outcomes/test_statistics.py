@@ -44,6 +44,7 @@ def runs_that_call_a_channel_paying(runs, trades, stop, target, edge=0):
     return count
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("trades", "stop", "target"), [(25, -2, 2), (250, -2, 2), (25, -1, 9), (100, -5, 0.5)])
 def test_at_most_one_run_in_ten_calls_one_of_40_random_channels_paying(trades, stop, target):
     assert runs_that_call_a_channel_paying(100, trades, stop, target) <= 10

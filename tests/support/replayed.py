@@ -28,7 +28,7 @@ def long(day, targets_hit, momentum=0, channel="c", symbol="BTCUSDT", stop=97, t
     )
     return Scored(
         number, number, number, channel, signal, (minute + 240) * 60, momentum >= -1, momentum, "", None, 100, course,
-        None, 0,
+        None, "",
     )  # fmt: skip
 
 

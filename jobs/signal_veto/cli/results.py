@@ -44,7 +44,7 @@ def score(args: Namespace) -> int:
         stalls = score_all(home, settings, db)
         counts = trades.outcome_counts(db)
     say(", ".join(f"{count:,} {outcome}" for outcome, count in counts.items()), "bold")
-    say(f"Plan: {home_plan(settings).description}")
+    say(f"The home's plan: {home_plan(settings).description}")
     for cause, count in stalls.gaps.most_common(_GAPS_SHOWN):
         say(f"{counted(count, 'replay')} cannot go on: {cause}", "yellow")
     if len(stalls.gaps) > _GAPS_SHOWN:
@@ -58,8 +58,10 @@ def score(args: Namespace) -> int:
 def score_all(home: Home, settings: Settings, db: Database) -> Stalls:
     plan = home_plan(settings)
     seqs = trades.outdated(db, plan)
+    # A large batch keeps many requests in flight, but would parse the same candle files again at each step.
+    batch_size = 50 if "files" in settings.sources else 500
     with progress_bar("Scoring", len(seqs)) as advance:
-        return Scoring(db, _sources(home, settings, db), advance).score(seqs, plan)
+        return Scoring(db, _sources(home, settings, db), advance).score(seqs, plan, batch_size)
 
 
 def report_options(parser: ArgumentParser) -> None:

@@ -34,7 +34,7 @@ def answer(evidence: Evidence) -> Section:
     rows = [
         TableRow((name, f"{each.total():,}", *(f"{each[kind]:,}" for kind in _KINDS))) for name, each in counts.items()
     ]
-    details = [Table(("channel", "signals", *_KINDS), rows, per_line=5), Terms(_KINDS), *_causes(evidence)]
+    details = [Table(("channel", "signals", *_KINDS), rows, per_line=3), Terms(_KINDS), *_causes(evidence)]
     if files:
         advice = (
             "Put these in VETO_CANDLES_DIR, and run `signal-veto tick --drain` and `signal-veto score`. "

@@ -35,7 +35,7 @@ class Scoring:
         self._db, self._sources, self._progress = db, sources, progress
         self._stalls = Stalls()
 
-    def score(self, seqs: list[int], home_plan: Plan, batch_size: int = 500) -> Stalls:
+    def score(self, seqs: list[int], home_plan: Plan, batch_size: int) -> Stalls:
         for start in range(0, len(seqs), batch_size):
             batch = seqs[start : start + batch_size]
             by_source = defaultdict(list)
@@ -64,8 +64,6 @@ class Scoring:
             step *= 2
         for each, _ in going:
             self._stall(each, f"{each.source} is no longer in VETO_SOURCES", is_outage=True)
-        for each, replay in replays:
-            each.obeyed = sum(said.at < replay.course.next_minute * 60 for said in replay.follow_ups)
 
     def _step(self, going: _Going, source: Source, step: int, now: float) -> _Going:
         """Return those that can take another step."""

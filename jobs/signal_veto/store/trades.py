@@ -18,10 +18,9 @@ from signal_veto.store.verdicts import signal_of
 _SCORED = "history LEFT JOIN trades USING (seq) WHERE scored"
 _LIVE = "history INDEXED BY history_on_time WHERE late = 0 AND fresh_until > ?"
 _LIVE_SECONDS = (TIMEOUT_MINUTES + 7 * 1440) * 60  # with a week to spare, for a home that was switched off
-# An order can arrive late, with a time inside the candles that have been replayed. The replay must then start again.
-_KNOWS_EVERY_ORDER = """obeyed = (
-    SELECT count(*) FROM follow_ups WHERE signal_id = history.signal_id AND follow_ups.scored AND at < next_minute * 60
-)"""
+# Orders can arrive late or be read anew, so a replay starts again whenever they differ from those that it obeyed.
+_ORDERS = """(SELECT coalesce(group_concat(printf('%s %s %s', at, action, stop)), '') FROM follow_ups
+              WHERE signal_id = history.signal_id AND follow_ups.scored)"""
 
 
 @dataclass(slots=True)
@@ -39,7 +38,7 @@ class Scored:
     last_close: float
     course: Course | None  # None if it is still to be replayed from the start
     stall: str | None  # why the replay could not go on
-    obeyed: int  # how many orders lie within the candles that it has been through
+    orders: str  # as text, to tell when they change
 
 
 def any_live(db: Database, now: float, but_last_seconds: float) -> bool:
@@ -57,7 +56,7 @@ def outdated(db: Database, home_plan: Plan, live_at: float | None = None) -> lis
         (f"AND seq IN (SELECT seq FROM {_LIVE})", [iso(live_at - _LIVE_SECONDS)]) if live_at else ("", [])
     )
     rows = db.execute(
-        f"""SELECT seq, channel, CASE WHEN is_over AND {_KNOWS_EVERY_ORDER} THEN plan END
+        f"""SELECT seq, channel, CASE WHEN is_over AND obeyed = {_ORDERS} THEN plan END
             FROM {_SCORED} {only_live} ORDER BY symbol, published_at""",
         values,
     )
@@ -71,8 +70,8 @@ def select(db: Database, condition: str, *values: object) -> list[Scored]:
     rows = db.execute(
         f"""SELECT seq, id, signal_id, channel, symbol, direction, targets, stoploss, entry_from, entry_to, leverage,
                    published_at, fresh_until, action, avg_range_pct, momentum_24h_pct,
-                   stall, obeyed, json_extract(audit, '$.source', '$.market', '$.window.lastClose') AS candles,
-                   CASE WHEN {_KNOWS_EVERY_ORDER} THEN course END AS course
+                   stall, json_extract(audit, '$.source', '$.market', '$.window.lastClose') AS candles,
+                   CASE WHEN obeyed = {_ORDERS} THEN course END AS course, {_ORDERS} AS orders
             FROM {_SCORED} AND {condition} ORDER BY published_at, id""",
         values,
     )
@@ -98,7 +97,7 @@ def _scored(row: Row) -> Scored:
         last_close=last_close,
         course=course,
         stall=row["stall"],
-        obeyed=row["obeyed"],
+        orders=row["orders"],
     )
 
 
@@ -108,7 +107,7 @@ def save(db: Database, replayed: Iterable[Scored], home_plan: Plan) -> None:
         if course := each.course:
             plan = channels[each.channel].plan(home_plan)
             result = settle(course, each.signal, plan)
-            progress = (to_json(course).decode(), course.next_minute, course.is_over, each.obeyed, each.stall)
+            progress = (to_json(course).decode(), course.next_minute, course.is_over, each.orders, each.stall)
             rows.append((each.seq, plan.description, *progress, *result))
     columns = ("seq", "plan", "course", "next_minute", "is_over", "obeyed", "stall", *TradeResult._fields)
     with transaction(db):
