@@ -131,6 +131,7 @@ CALLS = {
     "Still holding $ADA long\nEntry 0.5\nTP 0.6\nSL 0.4": "ADAUSDT long 0.5 > 0.6 ! 0.4 x0 ticked",
     "Как и говорил, лонг по #ADA отработал\nВход 0.5\nТейк 0.6\nСтоп 0.4": "ADAUSDT long 0.5 > 0.6 ! 0.4 x0 ticked",
     "昨天的 ADA 多單\n進場 0.5\n止盈 0.6\n止損 0.4": "ADAUSDT long 0.5 > 0.6 ! 0.4 x0 ticked",
+    "What a beauty that #ADA short was\nEntry 0.5\nTP 0.4\nSL 0.55": "ADAUSDT short 0.5 > 0.4 ! 0.55 x0 ticked",
     # A level is struck out and replaced.
     "#ADA LONG\nEntry ~~0.52~~ 0.5\nTP 0.6\nSL 0.4": "ADAUSDT long 0.5 > 0.6 ! 0.4 x0",
     "#ADA LONG\nEntry 0.5\nTP1: ~~0.6~~ 0.62\n~~SL 0.4~~\nSL 0.42": "ADAUSDT long 0.5 > 0.62 ! 0.42 x0",
@@ -162,18 +163,18 @@ REFUSED = {
     "BTC 多\n进场 9.5万\n止盈 9.9万\n止损 9.3万": "9.5 is not a price",
     "#NEAR LONG\nEntry 2.5\nTP 2.8\nSL 2 - 3%": "what the price 2 is",
     "#PEPE LONG\nTP 0.0₅9\nSL 0.0₅7": "not a price",
-    "#ADA LONG\nEntry 0.5\nTP 0.6\nSL 0.4\nAlavancagem: 10x": "whether 10x is the leverage",
+    "#ADA LONG\nEntry 0.5\nTP 0.6\nSL 0.4\nDźwignia: 10x": "whether 10x is the leverage",
     "#ADA LONG\nEntry 0.5\nTargets ~~0.6~~ - 0.7\nSL 0.4": "0.6 is struck out",
     "#ADA LONG\nEntry 0.5\nTP 0.6\nSL ~~0.4~~": "0.4 is struck out",
-    "#LINK LONG\nEntrada: 17,9\nTP1: 18,44\nSL: 17,2": "what the price 17,9 is",
-    "#LINK LONG alcançado\nTP2: 18,44\nSL: 17,9": "begin at number 2",
-    "🎯 Alvo atingido\nLINKUSDT LONG\n🎯Alvo2: 18,44\nSugerimos STOP: 17,90": "what the price 18,44 is",
+    "#LINK LONG\nIngresso: 17,9\nTP1: 18,44\nSL: 17,2": "what the price 17,9 is",
+    "#LINK LONG raggiunto\nTP2: 18,44\nSL: 17,9": "begin at number 2",
+    "🎯 Cel osiągnięty\nLINKUSDT LONG\n🎯Cel2: 18,44\nZalecamy STOP: 17,90": "what the price 18,44 is",
     "#ADA SHORT\nEntry 0.0029-0:0030\nTP 0.0027\nSL 0.0031": "0:0030 is not a price",
     "KA ITO 多\n进场 1.6\n止盈 1.8\n止损 1.5": "several coins",
     "An example of our format:\n#ADA LONG\nEntry 0.5\nTP 0.6\nSL 0.4": "headed example",
     "#SOL Шорт\nВход: 141\nSL: 146\nTP1: 137\nTP2: 133\nфиксация 40/30/20": "40/30/20 are targets or shares",
     "$UNI long\nEntry: 7.1x\nSL 6.8x\nTP 7.5x": "7.1x is not a price",
-    "✅ Objetivo alcanzado\nPar: LINK/USDT LONG\n🎯 18,44\nSTOP: 17,90": "Objetivo alcanzado, so it may be a result",
+    "✅ Obiettivo raggiunto\nCoppia: LINK/USDT LONG\n🎯 18,44\nSTOP: 17,90": "Obiettivo raggiunto, so it may be a result",
     "#ADA LONG\nEntry 0.5\nTP 0.55, 0.6 RR 1:3\nSL 0.4": "what the price 0.6 is",
     "#LINK LONG\nEntry 10\nTP 11\nTP 12: close half\nSL 9": "what the price 12 is",
     "#ADA LONG\nAverage 0.5\nTP 0.6\nSL 0.4": "what the price 0.5 is",
@@ -249,11 +250,6 @@ REPLIES = {
     ],
 }  # fmt: skip
 
-KNOWN_FAILURES = [
-    # A boast in words that are not listed.
-    ("What a beauty that #ADA short was\nEntry 0.5\nTP 0.4\nSL 0.55", "ADAUSDT short 0.5 > 0.4 ! 0.55 x0 ticked"),
-]
-
 
 @pytest.mark.parametrize("is_reply", [False, True])
 @pytest.mark.parametrize("text", CALLS)
@@ -288,12 +284,6 @@ def test_an_amendment_may_name_its_coin_in_another_of_its_orders():
 
 @pytest.mark.parametrize(("text", "expected"), [(text, key) for key, texts in REPLIES.items() for text in texts])
 def test_replies(text, expected):
-    assert shown(read(text, is_reply=True)) == expected
-
-
-@pytest.mark.xfail(strict=True, raises=AssertionError)
-@pytest.mark.parametrize(("text", "expected"), KNOWN_FAILURES)
-def test_known_failures(text, expected):
     assert shown(read(text, is_reply=True)) == expected
 
 

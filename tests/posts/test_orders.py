@@ -2,7 +2,7 @@
 
 import pytest
 
-from signal_veto.posts.reader import is_notice, order_in_edit, read
+from signal_veto.posts.reader import is_final_notice, is_notice, order_in_edit, read
 from signal_veto.posts.readings import Instruction
 
 
@@ -127,6 +127,24 @@ def test_notices(text):
 @pytest.mark.parametrize("text", NEED_ATTENTION)
 def test_what_may_ask_for_action_is_no_notice(text):
     assert isinstance(read(text, is_reply=True), Instruction) or not is_notice(text)
+
+
+@pytest.mark.parametrize(
+    "text",
+    ["Stopped out", "SL hit -1R", "OP sweep sl, wait to cover", "All targets done ✅", "OP hit full TP + 4R", "Closed at breakeven", "#OP Stop Target Hit ⛔",
+     "TP3 hit. Trade closed", "OP hit BE", "Sl -0.5", "Стоп\n-1R", "закрылась в бу", "Все тейки", "止損了"],
+)  # fmt: skip
+def test_a_notice_that_the_trade_has_ended(text):
+    assert is_final_notice(text)
+
+
+@pytest.mark.parametrize(
+    "text",
+    ["", "TP1 hit", "All entry targets achieved", "Closed 50%", "SL to entry", "TP1 hit SL to entry", "SL 0.5", "Almost hit SL", "near full TP", "SL not hit",
+     "If SL is hit we go again", "Hit SL, but I'm still holding", "1 тейк. Стоп в бу"],
+)  # fmt: skip
+def test_a_reply_after_which_the_trade_may_go_on(text):
+    assert not is_final_notice(text)
 
 
 SIGNAL = "#AAA long\nEntry: 100\nTP1: 105 - close 50% and move SL to BE\nTP2: 110\nSL: 97"

@@ -166,13 +166,13 @@ def test_the_english_samples(data):
             return "refused" if isinstance(call, Refusal) else "no"
         assert not call.ticked
         return (
-            f"{call.symbol[:-4]}:{call.direction[0]}{len(call.targets)}x{call.leverage:g}"
+            f"{call.symbol[:-4]}:{call.direction[0]}{len(call.targets)}x{call.leverage or 0:g}"
             if call.stoploss
             else "stopless"
         )
 
     assert " ".join(summary(read(post["text"])) for post in records(data / "signals/english-posts.jsonl")) == (
-        "HOT:l8x5 UNI:l8x5 stopless RUNE:l8x5 FTM:l3x3 THETA:l4x5 SOL:s3x5 no no no no SAND:l11x1 MANA:l10x5 SXP:l9x3 "
+        "HOT:l8x5 UNI:l8x5 MDX:l6x0 RUNE:l8x5 FTM:l3x3 THETA:l4x5 SOL:s3x5 no no no no SAND:l11x1 MANA:l10x5 SXP:l9x3 "
         "ETC:l9x10 CVC:l10x3 BTC:s10x10 stopless stopless stopless refused no no STORJ:l8x10 GMT:s6x10 MANA:s9x10 ETC:s7x10"
     )
 

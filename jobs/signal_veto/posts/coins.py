@@ -22,7 +22,7 @@ from signal_veto.posts.vocabulary import UNSPACED, phrase_at
 _WORDS_AND_COINS = {"NEAR", "MOVE", "NOT", "TAKE", "THE", "ID", "ONE", "T", "A", "SUPER", "BIG", "HIGH", "SAFE", "SOON"}
 _COINS = {Kind.PAIR, Kind.TAG, Kind.NAME}
 _PASSED_OVER = {Kind.COLON, Kind.DASH, Kind.COMMA, Kind.TICK, Kind.CUE, Kind.TIMES, Kind.BRACKET, Kind.END_BRACKET}
-_PASSED_OVER |= {*FILLERS, Kind.JARGON, Kind.PAST, Kind.PLACE, Kind.MARKET, Kind.STRIKE}
+_PASSED_OVER |= {*FILLERS, Kind.JARGON, Kind.PAST, Kind.WAS, Kind.PLACE, Kind.MARKET, Kind.STRIKE}
 _MULTIPLIED = re.compile(r"(?:([0-9]{4,7}) (?!/))?[#$]?(.+)")
 _TICKER = re.compile(r"(?![HMDW]11?$)[a-zA-Z1]{1,15}")  # H4 is a time frame
 _OTHER_SCRIPT = re.compile(f"[\u0400-\u06ff{UNSPACED}]")

@@ -7,13 +7,16 @@ from typing import NamedTuple
 from signal_veto.domain.prices import price_readings
 from signal_veto.domain.text import clip
 from signal_veto.posts.fields import NEAR, Field
-from signal_veto.posts.kinds import PROSE_WORDS, Kind, Token, kinds_of, other_words, unknown_words
+from signal_veto.posts.kinds import CLOSES, LEVELS, PROSE_WORDS, Kind, Token, kinds_of, other_words, unknown_words
 from signal_veto.posts.layout import Layout
 from signal_veto.posts.levels import Levels, is_near, written_out
 
 _NUMBER = re.compile(r"\d[\d., ]*[kк]?\d*")
 _SHARES = re.compile(r"(?<![\d.,/])\d\d(?:[/-]\d\d)+(?![.,]?\d)")
 _UNCLEAR = "it is not clear what the price {} is"
+_MAX_LINES, _ESSAY_WORDS = 25, 30
+_KNOWN_LABELS = {*LEVELS, Kind.ASIDE, Kind.LEVERAGE}
+_TALK = {Kind.RESULT, Kind.CONDITION, Kind.WILL, Kind.MAYBE, Kind.HOLD, Kind.ASIDE, Kind.MOVE, *CLOSES}
 _PLACEHOLDERS = str.maketrans("xXхХ", "0000")
 
 
@@ -80,10 +83,24 @@ def stray_price(layout: Layout, levels: Levels, text: str) -> Doubt | None:
 
 
 def unknown_labels(layout: Layout, text: str) -> Doubt | None:
-    """A short post with three labelled prices that lie close together may be a signal in another language."""
-    lines = [line for line in layout.lines if Kind.COLON in kinds_of(line[1:4]) and Kind.NUMBER in kinds_of(line[2:6])]
-    prices = [line[kinds_of(line).index(Kind.NUMBER)] for line in lines]
-    unread = [price for price, line in zip(prices, lines, strict=True) if 0 < unknown_words(line) < 3]
-    is_short_list = len(prices) > 2 and len(unread) > 1 and len(layout.lines) <= 15
-    are_close = is_short_list and all(is_near(text[price.span], text[prices[0].span], NEAR) for price in prices)
-    return Doubt(_UNCLEAR + ": its label is not a known word", unread[0]) if are_close else None
+    """Three prices that lie close together, in a short post of short lines, may be a signal in another language."""
+    if len(layout.lines) > _MAX_LINES:
+        return None
+    prices, unread, is_unknown = [], [], False
+    is_essay = sum(map(unknown_words, layout.lines)) > _ESSAY_WORDS
+    for line in layout.lines:
+        kinds = kinds_of(line)
+        label = kinds[: kinds.index(Kind.NUMBER)] if Kind.NUMBER in kinds else kinds
+        if Kind.WORD in label or not _KNOWN_LABELS.isdisjoint(label):  # or else it is an item under the label above
+            is_unknown = _KNOWN_LABELS.isdisjoint(label)
+        numbers = [token for token in line if token.kind is Kind.NUMBER and len(token.shape) > 1]
+        is_terse = unknown_words(line) <= PROSE_WORDS + len(numbers) and not (
+            is_essay and len(line) > 3 + 2 * len(numbers)
+        )
+        if numbers and is_terse and _TALK.isdisjoint(kinds):
+            prices += numbers
+            unread += numbers if is_unknown or kinds.count(Kind.WORD) >= len(numbers) > 2 else []
+    for price in unread[:5]:
+        if len({text[each.span] for each in prices if is_near(text[each.span], text[price.span], NEAR)}) > 2:
+            return Doubt(_UNCLEAR + ": its label is not a known word", price)
+    return None

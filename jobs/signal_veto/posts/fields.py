@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass, field
+from itertools import takewhile
 from typing import NamedTuple
 
 from signal_veto.posts.kinds import FILLERS, HEDGES, LEVELS, PROSE_WORDS, Kind, Line, Token, kinds_of, unknown_words
@@ -33,6 +34,7 @@ class Field:
     continued: bool = False  # its label is on a line above, or outside the brackets
     at_market: bool = False
     index: Token | None = None  # its list number
+    percent: Token | None = None  # of "SL 5%"
     gap: int = 0  # unknown words since the label, or since its last number
     numbers: list[Token] = field(default_factory=list)
     struck: list[Token] = field(default_factory=list)
@@ -49,7 +51,7 @@ class Sorter:
         self.fields: list[Field] = []
         self.strays: list[Stray] = []
         self.garbled: list[Token] = []
-        self._field = Field(Kind.PLACE)
+        self._field = self._last_said = Field(Kind.PLACE)
         self._kinds: list[Kind] = []
         self._struck = False
         self._in_heading = True
@@ -64,34 +66,48 @@ class Sorter:
         self._line, self._kinds = line, kinds_of(line)
         self._is_prose = unknown_words(line) >= PROSE_WORDS or (Kind.HOLD in self._kinds and not self._in_heading)
         self._outer: list[Field] = []  # the fields that open brackets have interrupted
-        self._words, self._advice = 0, False
+        self._words, self._advice, self._in_remark = 0, False, False
         self._begin(Field(carried, continued=True))
         for index, kind in enumerate(self._kinds):
             if kind is Kind.NUMBER:
                 self._number(index)
             elif kind is Kind.INDEX and not (self._field.numbers or self._field.index):
                 self._field.index = line[index]
+            elif kind is Kind.PERCENT and self._is_the_stops_distance(index):
+                self._field.percent = line[index]
             elif kind in _SILENT:
                 self._field.gap += line[index].shape == "," and not self._field.numbers
                 self._advice &= kind is not Kind.PERIOD
             elif kind in LEVELS or kind is Kind.LEVERAGE:
-                self._label(index)
+                self._label(index, kind)
+            elif kind is Kind.ADDITION and not self._in_heading and Kind.NUMBER in self._kinds[index : index + 3]:
+                self._label(index, Kind.MORE)  # "add more at 0.5", under an entry
             elif kind in _WEAK_LABELS:
                 self._weak_label(index)
             else:
                 self._other(index)
         self._field = self._outer[0] if self._outer else self._field
 
+    def _is_the_stops_distance(self, index: int) -> bool:
+        """Unlike those of "SL 5-10%" and "SL 2% of the deposit"."""
+        current, after = self._field, self._kinds[index + 1 : index + 4]
+        is_first = current.label is Kind.STOP and not (current.numbers or current.gap or current.percent)
+        is_awaited = self._awaited or not current.continued
+        is_alone = {Kind.RANGE, Kind.PERCENT}.isdisjoint(self._kinds[max(0, index - 2) : index] + after[:2])
+        goes_on = next((kind for kind in after if kind not in FILLERS), None) in (Kind.ASIDE, Kind.GAIN, Kind.WORD)
+        return is_first and is_awaited and is_alone and not goes_on
+
     def _begin(self, new: Field) -> None:
         self._in_heading &= not (new.plain and new.label in LEVELS)
         self._field = new
+        self._last_said = self._last_said if new.advice else new
         self.fields.append(new)
 
     def _carried(self) -> Kind | None:
         """The label that a list on this line would belong to."""
         last = self._field
         if last.advice:  # the list goes on after "2) 1.3, then move the stop"
-            last = next(each for each in reversed(self.fields) if not each.advice)
+            last = self._last_said
         self._awaited = not last.numbers and (self._awaited or not last.continued)
         if self._in_heading:
             return last.label if last.label in (Kind.BUY, Kind.SELL, Kind.LEVERAGE) else Kind.PLACE
@@ -110,6 +126,8 @@ class Sorter:
         around = self._outer[0].label if self._outer else None
         if self._struck:
             current.struck.append(token)
+        elif self._in_remark:
+            self.strays.append(Stray(token, NEAR, in_prose=True))
         elif current.label is Kind.ASIDE or (current.label and (not current.gap or (is_first and may_wait))):
             current.numbers.append(token)
             current.gap = 0
@@ -121,12 +139,20 @@ class Sorter:
             is_reason = around is Kind.STOP and current.gap > 0
             self.strays.append(Stray(token, NEAR, is_reason or (self._is_prose and not around)))
 
-    def _label(self, index: int) -> None:
+    def _label(self, index: int, kind: Kind) -> None:
         has_colon = Kind.COLON in self._kinds[index : index + 4]
         advice = (self._advice and not has_colon) or self._in_aside()
-        plain = (has_colon or not (self._words and self._is_prose)) and not (advice or self._outer)
-        self._begin(Field(self._kinds[index], plain, advice))
+        is_another_entry = kind is Kind.MORE and [each.label for each in self._outer[:2]] == [Kind.ENTRY]
+        is_in_brackets = bool(self._outer) and not is_another_entry  # "Entry 0.5 (DCA 0.48)"
+        is_in_sentence = self._words and (self._is_prose or self._is_between_words(index))
+        plain = (has_colon or not is_in_sentence) and not (advice or is_in_brackets or self._in_remark)
+        self._begin(Field(kind, plain, advice))
         self._words = 0 if plain else self._words
+
+    def _is_between_words(self, index: int) -> bool:
+        """As in "TP 0.6, further targets to follow above 0.7"."""
+        after = [kind for kind in self._kinds[index + 1 : index + 4] if kind not in FILLERS][:1]
+        return bool(self._field.numbers) and self._kinds[index - 1] is Kind.WORD and after == [Kind.WORD]
 
     def _weak_label(self, index: int) -> None:
         kind, current = self._kinds[index], self._field
@@ -158,9 +184,11 @@ class Sorter:
         kind, current = self._kinds[index], self._field
         if kind is Kind.BRACKET:
             self._outer.append(current)
+            self._in_remark = self._opens_a_remark(index)
             self._begin(Field(None if current.numbers else current.label, current.plain, current.advice, True))
         elif kind is Kind.END_BRACKET:
             self._field = self._outer.pop() if self._outer else current
+            self._in_remark = False
         elif kind is Kind.STRIKE:
             self._struck = not self._struck
         elif kind in _FIGURES or (kind is Kind.WORD and self._line[index].shape[0] == "1"):
@@ -176,6 +204,12 @@ class Sorter:
             self._advice |= kind in _ADVICE and not self._outer
             self._words += not self._outer
             current.gap += 1
+
+    def _opens_a_remark(self, index: int) -> bool:
+        """As "(if it breaks, watch 191)" does, unlike "(if it dips, add at 178)" and "stop (if below 170)"."""
+        inside = set(takewhile(lambda kind: kind is not Kind.END_BRACKET, self._kinds[index + 1 : index + 20]))
+        is_awaited = self._field.label in LEVELS and not self._field.numbers
+        return not is_awaited and inside.isdisjoint(LEVELS) and not inside.isdisjoint({Kind.CONDITION, Kind.MAYBE})
 
     def _begins_an_aside(self, index: int) -> bool:
         """In "145 risk free 150" and "stop below support 0.4", the numbers are still the level's."""

@@ -129,7 +129,7 @@ def _order(clause: Clause, sentences: list[Sentence]) -> _Order | None:
         if close is Close.CERTAIN:
             return _Order("close", clause)
         return _Order("cancel", clause, is_doubtful=True) if close is Close.DOUBTFUL and not is_talk else None
-    if _moves_the_entry(clause):
+    if _moves_the_entry(clause) and clause.kinds.count(Kind.MOVE) < 2:
         return None if is_talk else _Order("cancel", clause, is_doubtful=True)
     stop = _new_stop(clause)
     return None if stop is None or (is_talk and not stop) else _Order("move_stop", clause, stop or None)
@@ -152,10 +152,11 @@ def _cancel(clause: Clause) -> _Order | None:
 
 def _moves_the_entry(clause: Clause) -> bool:
     """Then the old one is void. "Move to 3140-3170" can only mean the entry."""
-    if not clause.has(Kind.MOVE) or clause.has(Kind.STOP, Kind.TARGET, Kind.BREAKEVEN, Kind.PROTECT, Kind.LEVERAGE):
+    kinds = clause.kinds[: clause.find(Kind.STOP, Kind.TARGET, Kind.BREAKEVEN, Kind.PROTECT, Kind.LEVERAGE)]
+    if Kind.MOVE not in kinds or Kind.NUMBER not in kinds[kinds.index(Kind.MOVE) :]:
         return False
-    is_zone = clause.kinds.count(Kind.NUMBER) == 2 and clause.kinds[0] is Kind.MOVE and not clause.unknown
-    return is_zone or (clause.has(Kind.NUMBER) and clause.has(Kind.ENTRY, Kind.PLACE))
+    is_zone = kinds.count(Kind.NUMBER) == 2 and kinds[0] is Kind.MOVE and not clause.unknown
+    return is_zone or Kind.ENTRY in kinds or Kind.PLACE in kinds
 
 
 def _new_stop(clause: Clause) -> str | None:

@@ -54,6 +54,7 @@ class Kind(IntEnum):
     GAIN = auto()  # "profit"
     PROSPECT = auto()  # "potential"
     PAST = auto()  # "we gave", "on fire": beside a side, it makes a boast of the post
+    WAS = auto()  # after a side, it does the same
     ANEW = auto()  # "here is a new one": results above it are another trade's
     ADDITION = auto()  # "added to my position"
     UPDATE = auto()
@@ -115,7 +116,7 @@ Line = list[Token]
 
 LEVELS = frozenset({Kind.ENTRY, Kind.MORE, Kind.TARGET, Kind.STOP})
 SIDES = {Kind.LONG: "long", Kind.SHORT: "short", Kind.BUY: "long", Kind.SELL: "short"}
-UNKNOWN = frozenset({Kind.WORD, Kind.JARGON, Kind.PAST, Kind.STILL, Kind.ADDITION})
+UNKNOWN = frozenset({Kind.WORD, Kind.JARGON, Kind.PAST, Kind.WAS, Kind.STILL, Kind.ADDITION})
 FILLERS = frozenset(kind for kind in Kind if kind >= Kind.FILLER)
 CLOSES = frozenset({Kind.CLOSE, Kind.CLOSING, Kind.CLOSED})
 VERBS = frozenset({*CLOSES, Kind.CANCEL, Kind.STOP, Kind.PROTECT, Kind.TIGHTEN, Kind.MOVE})

@@ -1,15 +1,17 @@
-"""Which of a post's numbers are its entry, its targets and its stop."""
+"""Which of a post's numbers are its entry, its targets, its stop and its leverage."""
 
 import re
 from functools import cached_property
 
+from signal_veto.domain.signal import read_leverage
 from signal_veto.posts.fields import NEAR, Field, Sorter, Stray
-from signal_veto.posts.kinds import LEVELS, Kind, Line, Token
-from signal_veto.posts.leverage import leverage_figures
+from signal_veto.posts.kinds import FILLERS, LEVELS, SIDES, Kind, Line, Token, kinds_of
 from signal_veto.posts.tokens import lines_of
 
 _SHARE = ("1", "11")
 _SLASHED = re.compile(r"(?<![1.,/])11?(?:/11?)+$")
+_BETWEEN = {Kind.LEVERAGE, Kind.COLON, Kind.DASH, *FILLERS, Kind.AND, Kind.END_BRACKET}
+_JOINTS = {Kind.BRACKET: Kind.END_BRACKET, Kind.COMMA: Kind.TIMES}  # "x5 (min) - x15" and "min 3x, max 12x"
 
 
 class Layout:
@@ -27,7 +29,14 @@ class Layout:
         if len(self.targets) > 1 and _is_a_count(self.targets[0], self.targets[1], shape):
             del self.targets[0]
         self.entry = self._entry()
+        beside_the_side = [line for line in self.lines if not SIDES.keys().isdisjoint(kinds_of(line))]
+        leverage |= {token for line in beside_the_side for token in line if token.shape.count("1") < 4} & {
+            *self.leverage
+        }
         self.strays = [stray for stray in sorter.strays if stray.token not in leverage] + self._unused()
+        self.stop_distance = (
+            None if self.stop else next((f.percent for f in self.fields if f.percent and f.plain), None)
+        )
         labelled = [each for each in self.entry + self.targets + self.stop if each.label is not Kind.PLACE]
         self.first_price = min([each.numbers[0].start for each in labelled], default=len(shape))
         self.heading: list[Line] = [line for line in self.lines if line[0].start < self.first_price]
@@ -43,10 +52,8 @@ class Layout:
 
     def _entry(self) -> list[Field]:
         at_market = any(each.at_market and each.label is Kind.ENTRY for each in self.fields)
-        if at_market and self.stop and self.targets:  # under all of these, "entering with 500$" is an amount
-            last_level = max(self.stop[-1].numbers[-1].start, self.targets[-1].numbers[-1].start)
-            for each in self._spare:
-                each.plain &= each.label is not Kind.ENTRY or each.at_market or each.numbers[0].start < last_level
+        if self.stop and self.targets:
+            self._demote_stakes(at_market)
         entry = self._or_sides(self._take(Kind.ENTRY, plain_only=at_market and bool(self.stop or self.targets)))
         if self.stop and not self.targets and [each.continued for each in entry] == [False] + [True] * (len(entry) - 1):
             entry, self.targets = entry[:1], entry[1:]  # a list under the entry, with no label of its own
@@ -54,6 +61,14 @@ class Layout:
         is_now = any(each.at_market for each in self.fields)
         more = self._take(Kind.MORE, plain_only=True) if entry or is_now else []
         return entry + more if entry else []  # averaging in widens a zone, but does not make one
+
+    def _demote_stakes(self, at_market: bool) -> None:
+        """Under an entry, the targets and the stop, "entering with 500$" is an amount."""
+        last_level = max(self.stop[-1].numbers[-1].start, self.targets[-1].numbers[-1].start)
+        entries = [each for each in self._spare if each.label is Kind.ENTRY and each.plain and not each.at_market]
+        under = [each for each in entries if each.numbers[0].start > last_level]
+        for each in under if at_market or len(under) < len(entries) else ():
+            each.plain = not at_market and (each.index is not None or ":" in self.shape[: each.numbers[0].start][-3:])
 
     def _or_sides(self, entry: list[Field]) -> list[Field]:
         """Where plainer labels do not, "buy" and "sell" give the entry first, and then the targets."""
@@ -94,3 +109,49 @@ def _is_a_count(heading: Field, item: Field, shape: str) -> bool:
     """The 3 of "Targets: 3" above a numbered list, or of "Targets: 3 levels" above any."""
     is_listed = item.index or (item.continued and re.match(r" [^\W1]", shape[heading.numbers[0].end :]))
     return bool(is_listed) and not heading.index and [token.shape for token in heading.numbers] == ["1"]
+
+
+def leverage_figures(lines: list[Line]) -> list[Token]:
+    """Figures beside the word "leverage" beat a bare 20x."""
+    labelled: list[Token] = []
+    bare: list[Token] = []
+    for index, line in enumerate(lines):
+        kinds = kinds_of(line)
+        if Kind.LEVERAGE in kinds:
+            is_alone = set(kinds) <= _BETWEEN and index + 1 < len(lines)
+            labelled += _labelled(line + lines[index + 1] if is_alone else line)
+        elif Kind.TIMES in kinds and _is_about_the_trade(kinds):
+            bare += [token for token in line if token.kind is Kind.TIMES and token.shape.count("1") < 7]
+    return labelled or bare
+
+
+def top_leverage(figures: list[Token], text: str) -> float | None:
+    return max([top for token in figures if (top := read_leverage(text[token.span]))], default=None)
+
+
+def _is_about_the_trade(kinds: list[Kind]) -> bool:
+    """Unlike "a 100x gem" and "TP x2"."""
+    first = kinds.index(Kind.TIMES)
+    is_a_target = Kind.TARGET in kinds[:first] and Kind.NUMBER not in kinds[:first]
+    if is_a_target or Kind.GAIN in kinds or Kind.PROSPECT in kinds:
+        return False
+    words = kinds.count(Kind.WORD)
+    names_it = not SIDES.keys().isdisjoint(kinds) or (words < 3 and (Kind.PAIR in kinds or Kind.TAG in kinds))
+    return not words or first == 0 or names_it
+
+
+def _labelled(line: Line) -> list[Token]:
+    """The first run of figures, so not the 125x of "10x (the exchange allows 125x)"."""
+    kinds = kinds_of(line)
+    label = kinds.index(Kind.LEVERAGE)
+    wanted = (Kind.TIMES,) if Kind.TIMES in kinds else (Kind.NUMBER, Kind.RATIO)
+    figures: list[Token] = []
+    for index, token in list(enumerate(line))[0 if Kind.TIMES in kinds else label :]:
+        joins = token.kind in _BETWEEN or _JOINTS.get(token.kind) in kinds[index + 1 : index + 3]
+        if token.kind in wanted:
+            figures.append(token)
+        elif not joins and (figures or (token.kind in LEVELS and Kind.TIMES not in kinds)):
+            break
+    # Or it stands before the word, as in "LONG, 20 leverage".
+    before = [] if label > 1 and kinds[label - 2] in LEVELS else line[:label][-1:]
+    return figures or [token for token in before if token.shape in ("1", "11", "111")]

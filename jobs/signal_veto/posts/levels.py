@@ -2,19 +2,19 @@
 
 import re
 from itertools import chain, pairwise, product
-from math import log
+from math import inf, log, log10
 from statistics import median
 from typing import NamedTuple
 
-from signal_veto.domain.prices import MAX_DISTANCE, MAX_TARGETS, are_near, price_readings
+from signal_veto.domain.prices import MAX_DISTANCE, MAX_TARGETS, price_readings, read_percent
 from signal_veto.domain.signal import BadSignal
-from signal_veto.domain.text import clip
-from signal_veto.posts.numbering import without_list_numbers
+from signal_veto.domain.text import clip, plain
 
 Prices = tuple[str, ...]
 
-_ANOTHER_WAY = re.compile(r"[ ,]|(?:^|;)1;")
+_ANOTHER_WAY = re.compile(r"[ ,]|(?:^|;)(?:1;|\.)")
 _K_AS_POINT = re.compile(r"(?<![\d.,])(\d+)[kк](\d+)", re.IGNORECASE)
+_PLAIN = re.compile(r"\d\S+")
 _LOST_POINT = re.compile(r"0\d")
 
 
@@ -67,7 +67,7 @@ def are_one_level(prices: Prices) -> bool:
 def read_levels(entry: Prices, targets: Prices, stops: Prices, direction: str | None) -> Levels:
     """Raises BadSignal, with the price that is wrong."""
     numbers = (*stops, *entry, *targets)
-    if len(numbers) > 3 * MAX_TARGETS:
+    if len(numbers) + sum(number.count(",") for number in numbers) > 3 * MAX_TARGETS:
         raise BadSignal("it has too many prices")
     scale = _scale(numbers)
     if not _ANOTHER_WAY.search(";".join(numbers)):
@@ -88,18 +88,46 @@ def read_levels(entry: Prices, targets: Prices, stops: Prices, direction: str | 
     return readings.pop()
 
 
+def stop_at_distance(typed: str, levels: Levels) -> str | None:
+    """The stop of "SL 5%", from the worst entry. It stays a distance if only the market can tell that price."""
+    if not (percent := read_percent(typed.lstrip("+"))):
+        return None
+    side = 1 if levels.direction == "long" else -1
+    worst = price_readings(levels.entry[::side][-1]) if levels.entry else ()
+    return plain(float(f"{worst[0] * (1 - side * percent / 100):.8g}")) if len(worst) == 1 else f"{percent:g}%"
+
+
 def _scale(numbers: Prices) -> float:
     """Roughly the trade's price, which shows whether 3,126 is three or three thousand."""
-    sure = (number for number in numbers if len(price_readings(number)) == 1 and len(number) > 1 and " " not in number)
+    sure = (number for number in numbers if len(price_readings(number)) == 1 and _PLAIN.fullmatch(number))
     return next((readings[-1] for readings in map(price_readings, chain(sure, numbers)) if readings), 1)
 
 
 def _ways(numbers: Prices, scale: float, commas_separate: bool) -> list[Prices]:
     """With and without list numbers, and with commas inside prices or between them."""
-    whole = {number for number in numbers if any(are_near([value], scale) for value in price_readings(number))}
-    spaced = [part for number in numbers for part in ([number] if number in whole else number.split())]
+    spaced = [part for number in numbers for part in _at_spaces(number, scale)]
     ways = [tuple(part for number in spaced for part in _at_commas(number, commas_separate, sure)) for sure in (0, 1)]
-    return list(dict.fromkeys([*ways, *map(without_list_numbers, ways)]))
+    return list(dict.fromkeys([*ways, *map(_without_list_numbers, ways)]))
+
+
+def _at_spaces(number: str, scale: float) -> list[str]:
+    """Near 212, "1 212.40" is a list number and a price, and ".212" has the full stop of the words before it."""
+    parts = number.removeprefix(".").split()
+    return parts if _distance(parts[-1], scale) < _distance(number, scale) else [number]
+
+
+def _distance(price: str, scale: float) -> float:
+    return min((abs(log(value / scale)) for value in price_readings(price)), default=inf)
+
+
+def _without_list_numbers(numbers: tuple[str, ...]) -> tuple[str, ...]:
+    """The other way to read "1 - 0.54, 2 - 0.57". Only the order of the prices can tell which is meant."""
+    prices: list[str] = []
+    rest = iter(numbers)
+    for number in rest:
+        prices.append(next(rest, number) if number == str(len(prices) + 1) else number)
+    is_lone = len(numbers) == len(prices) + 1 > 3  # nobody numbers only the first of three
+    return numbers if is_lone else tuple(prices)
 
 
 def _at_commas(number: str, commas_separate: bool, only_if_sure: int) -> list[str]:
@@ -138,17 +166,23 @@ def _ordered(entry: Prices, targets: Prices, stops: Prices, stated: str | None, 
 
 
 def _in_order(prices: list[_Price], side: int) -> bool:
-    """The stop, the zone, then the targets. A wide zone may reach the second target, or a little past the stop."""
+    """The stop, the zone, then the targets. A wide zone may reach the second target."""
     stop, zone, goals = ([side * p.value for p in prices if p.name == name] for name in ("stop", "entry", "target"))
     best, worst = ([min(zone)], [max(zone)]) if zone else ([], [])
     steps = stop + worst + goals[:3][-1:], best + goals[:1], stop + goals[:1]
-    neighbours = [*pairwise(stop + best + worst + goals), *pairwise(stop + goals[:1])]
+    near = goals[:-1] if _is_a_long_shot(goals) else goals
+    neighbours = [*pairwise(stop + best + worst + near), *pairwise(stop + goals[:1])]
     return (
         all(earlier < later for step in steps for earlier, later in pairwise(step))
         and goals == sorted(goals)
         and all(1 / MAX_DISTANCE < one / other < MAX_DISTANCE for one, other in neighbours)
-        and not (stop and zone and stop[0] - best[0] > 0.1 * abs(stop[0]))
+        and not (stop and zone and stop[0] > best[0])
     )
+
+
+def _is_a_long_shot(goals: list[float]) -> bool:
+    """The last of several targets may be any way off, unless it is the next step with its decimal point slipped."""
+    return len(goals) > 2 and goals[-1] > 0 and 0.12 < log10(goals[-1] / goals[-2]) % 1 < 0.97
 
 
 def _fault(prices: list[_Price], side: int, said: str) -> str:

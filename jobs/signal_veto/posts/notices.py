@@ -5,6 +5,8 @@ from itertools import pairwise
 
 from signal_veto.posts.clauses import Clause, sentences_of
 from signal_veto.posts.kinds import (
+    FILLERS,
+    HEDGES,
     LEVELS,
     ORDINALS,
     PROSE_WORDS,
@@ -43,7 +45,11 @@ _STATES = (
     Kind.PAST,
 )
 _OBJECTS = {Kind.TRADE, Kind.TRADES, Kind.REST, Kind.ALL, Kind.MARKET, Kind.HERE, Kind.GAIN, Kind.PERCENT}
+_LAST = ("full", "final", "last")
 _FIGURES = {Kind.PERCENT, Kind.UNIT, Kind.NUMBER}
+_ENDED = re.compile(
+    "stop|liquidated|ausgestoppt|закрыл|выби|止[损損]|打[损損]|自[动動]平", re.IGNORECASE
+)  # of the words for a result
 _CHEER = re.compile("[🚀🔥✅✔☑🎯💰💵💸🤑💎🎉🥳👍👌👏🙌💪🙏❤💚😎😍🤩😂🤣😁😭😢😔📈🏆💥🌙🍾]")
 _ALARM = re.compile("[❌⛔🛑🚫⚠🚨🆘✂]")
 _MAX_TOKENS = 60  # of a notice
@@ -61,6 +67,33 @@ def asks_for_nothing(lines: list[Line], text: str) -> bool:
         return False
     is_a_cheer = _CHEER.search(text) or any(is_harmless(word.shape) for each in clauses for word in each.unknown)
     return any(map(_has_news, clauses)) or bool(is_a_cheer and not _ALARM.search(text))
+
+
+def tells_the_end(lines: list[Line], text: str) -> bool:
+    clauses = [clause for sentence in sentences_of(lines, text) for clause in sentence]
+    goes_on = any(each.has(Kind.HOLD, Kind.REST, Kind.PART) and not each.has(Kind.CLOSED) for each in clauses)
+    return not goes_on and any(_ends_the_trade(clause, clause is clauses[0]) for clause in clauses)
+
+
+def _ends_the_trade(clause: Clause, is_first: bool) -> bool:
+    if clause.has(Kind.NOT, Kind.CONDITION, Kind.QUESTION, *HEDGES, *_ACTIONS) or len(clause.unknown) > PROSE_WORDS:
+        return False
+    if any(token.kind is Kind.RESULT and _ENDED.match(token.shape) for token in clause.tokens):
+        return True
+    if clause.has(Kind.CLOSED):
+        return not clause.has(Kind.PERCENT) or _is_a_report(clause)
+    if clause.has(Kind.STOP):
+        is_bare = is_first and not (clause.unknown or asks_for_action(clause))
+        return is_bare or (_is_a_report(clause) and not clause.has(Kind.TARGET, Kind.GAIN))
+    if clause.has(Kind.TARGET):
+        return _is_the_last_target(clause) and not asks_for_action(clause)
+    return clause.has(Kind.BREAKEVEN) and clause.has(Kind.RESULT)
+
+
+def _is_the_last_target(clause: Clause) -> bool:
+    before = clause.tokens[: clause.find(Kind.TARGET)]
+    is_nearly = any(token.kind is Kind.AT for token in before)  # "near full TP"
+    return not is_nearly and any(token.kind is Kind.ALL or token.shape.lower() in _LAST for token in before)
 
 
 def asks_for_action(clause: Clause) -> bool:
@@ -102,7 +135,7 @@ def _is_unspaced(clause: Clause) -> bool:
 
 def _takes_profit(clause: Clause) -> bool:
     """As "take profit" and "TP1 now" do, unlike "take-profit 2" and "full TP"."""
-    is_full = any(token.shape.lower() == "full" for token in clause.tokens)
+    is_full = any(token.shape.lower() in _LAST for token in clause.tokens)
     is_counted = is_full or clause.has(Kind.INDEX, Kind.NUMBER, Kind.ALL, Kind.HOLD, *ORDINALS)
     return clause.has(Kind.MARKET) or not is_counted
 
@@ -132,6 +165,8 @@ def tells_a_result(lines: list[Line], targets: set[Token], first_price: int) -> 
             if any(kind is Kind.TICK and following not in _LABELS for kind, following in after):
                 return True
             bulleted.append(Kind.TICK in kinds[: places[0]] and "✅" in [token.shape for token in line])
+        if Kind.NUMBER not in kinds and kinds[-2:] == [Kind.INDEX, Kind.TICK]:  # "Entry 1 ✅"
+            return True
         if (not places and _claims_a_gain(line, kinds)) or (not _REPORTS.isdisjoint(kinds) and _reports(line)):
             return True
     return any(bulleted) and not all(bulleted)
@@ -141,7 +176,11 @@ def _boasts(clause: list[Kind]) -> bool:
     """It takes two signs, as in "our long is on fire" or "still holding BTC long", unlike "BTC is on fire"."""
     is_result = Kind.RESULT in clause and {Kind.WORD, Kind.CONDITION, Kind.NOT}.isdisjoint(clause)
     is_held = clause[0] in (Kind.HOLD, Kind.STILL) and len(clause) < 5
-    return clause.count(Kind.PAST) + (is_result or is_held) + (Kind.LONG in clause or Kind.SHORT in clause) > 1
+    words = [kind for kind in clause if kind not in FILLERS and kind not in (Kind.TAG, Kind.PAIR, Kind.NAME)]
+    is_past = any(one in (Kind.LONG, Kind.SHORT) and other is Kind.WAS for one, other in pairwise(words))
+    return (
+        clause.count(Kind.PAST) + (is_result or is_held or is_past) + (Kind.LONG in clause or Kind.SHORT in clause) > 1
+    )
 
 
 def _claims_a_gain(line: Line, kinds: list[Kind]) -> bool:

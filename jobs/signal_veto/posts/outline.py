@@ -109,7 +109,7 @@ class Outline(Layout):
         """The lines of a call that may take it back or amend it: "CANCEL" above it, or "cancelled" under it."""
         end = min([self.first_price] + [token.start for line in self.lines for token in line if token.kind in LEVELS])
         heading = [line for line in self.heading if kinds_of(line[:3]) != [Kind.CANCEL, Kind.ENTRY, Kind.COLON]]
-        above = [[token for token in line if token.start <= end] for line in heading]
+        above = [[token for token in unbracketed(line) if token.start <= end] for line in heading]
         orders = [line for line in above if line and _gives_an_order(line) and other_words(line) < 3]
         if self.is_update or any(Kind.MOVE in kinds_of(line) for line in orders):
             return self.lines

@@ -10,9 +10,9 @@ from signal_veto.posts.doubts import stray_price, unknown_labels
 from signal_veto.posts.fields import Field
 from signal_veto.posts.instructions import instruction_in
 from signal_veto.posts.kinds import Kind
-from signal_veto.posts.levels import Prices, are_one_level, is_near, read_levels, written_out
-from signal_veto.posts.leverage import leverage_figures, top_leverage
-from signal_veto.posts.notices import asks_for_nothing
+from signal_veto.posts.layout import leverage_figures, top_leverage
+from signal_veto.posts.levels import Prices, are_one_level, is_near, read_levels, stop_at_distance, written_out
+from signal_veto.posts.notices import asks_for_nothing, tells_the_end
 from signal_veto.posts.outline import Outline, outline_of
 from signal_veto.posts.readings import Call, Instruction, Reading, Refusal, columns_of
 from signal_veto.posts.tokens import TICKS, cleaned, lines_of, shape_of
@@ -45,6 +45,12 @@ def is_notice(text: str) -> bool:
         return False
     text = cleaned(text)
     return asks_for_nothing(lines_of(shape_of(text)), text)
+
+
+def is_final_notice(text: str) -> bool:
+    """Whether a reply tells that the whole trade has ended: at its stop, at break-even or at its last target."""
+    text = cleaned(text[:MAX_NOTE_LENGTH])
+    return tells_the_end(lines_of(shape_of(text)), text)
 
 
 def order_in_edit(before: str, after: str) -> Instruction | None:
@@ -176,9 +182,8 @@ def _call(post: Outline, symbols: list[str], text: str) -> Call:
         raise BadSignal(doubt.worded(text))
     low, high = levels.entry or (None, None)
     leverage = top_leverage(post.leverage, text)
-    return Call(
-        symbols[0], levels.direction, low, high, levels.targets, levels.stop, leverage, post.ticked, post.is_addition
-    )
+    stop = levels.stop or (post.stop_distance and stop_at_distance(text[post.stop_distance.span], levels))
+    return Call(symbols[0], levels.direction, low, high, levels.targets, stop, leverage, post.ticked, post.is_addition)
 
 
 def _prices(fields: list[Field], text: str) -> Prices:

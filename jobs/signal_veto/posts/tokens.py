@@ -3,9 +3,9 @@
 import re
 import unicodedata
 from functools import lru_cache
+from itertools import takewhile
 
-from signal_veto.posts.kinds import LEVELS, SIDES, Kind, Line, Token
-from signal_veto.posts.numbering import SIGNS, mark_list_numbers
+from signal_veto.posts.kinds import FILLERS, LEVELS, SIDES, UNKNOWN, Kind, Line, Token, kinds_of
 from signal_veto.posts.vocabulary import LETTER, UNSPACED, phrase_at
 
 TICKS = "[✅✔☑]"
@@ -17,17 +17,17 @@ _FORM = re.compile(
     (?=[^\ ])(?:
       (?P<skip>https?://\S+ | t\.me/\S+ | @[a-z]\w+ | <\w+> | \#1+(?!\w) | 11?/11?/1111(?![1.]) | 1111-11-11(?!1))
     | (?P<GARBLED>11?\.11\.(?:11){{1,2}}(?![1.]))
-    | (?P<PAIR>(?!\$?1[1.,]+\ ?usd)(?:[#$][^\W_]{{1,20}}?|[a-z1]{{1,20}}?|[{UNSPACED}]{{1,8}}(?=/|usdt)){_QUOTE}
+    | (?P<PAIR>(?!\$?1[1.,]{{1,20}}\ ?usd)(?:[#$][^\W_]{{1,20}}?|[a-z1]{{1,20}}?|[{UNSPACED}]{{1,8}}(?=/|usdt)){_QUOTE}
         (?::usd[tc]|\.p|[-_]?perp|-swap)?(?!{_ALNUM}))
-    | (?P<TAG>[#$](?!1+(?:[kx]+1*|usd[tc]?)\b)(?:1*[a-z][a-z1]*+(?!{_ALNUM})|[{UNSPACED}]{{1,8}}))
+    | (?P<TAG>[#$](?!1+(?:[kx]+1*|[mb]|usd[tc]?)\b)(?:1*[a-z][a-z1]*+(?!{_ALNUM})|[{UNSPACED}]{{1,8}}))
     | (?P<PERCENT>\+?1{{1,9}}(?:[.,]1{{1,4}})?\ ?%)
     | (?P<TIMES>(?:1{{1,3}}-)?1{{1,9}}(?:[.,]1{{1,9}})?\ ?[xх](?!{_ALNUM})
         | [xх]\ ?1{{1,3}}(?:[.,]1)?(?:-1{{1,3}}(?![1.,%]))?(?![1.,]?1|{LETTER}))
     | (?P<RATIO>11?:1+(?:[.,]1+)?(?::11)?)
     | (?P<RANGE>(?<![1/])1/11?(?![1/]|[.,]1))
-    | (?P<NUMBER>\$?(?:(?>1{{1,3}}(?:[\ ']111){{1,3}}(?!1)|\d+)(?:[.,]\d+)*+|(?<![\w.])\.1++)
+    | (?P<NUMBER>\$?(?:(?>(?<!{LETTER})1{{1,3}}(?:[\ ']111){{1,3}}(?!1)|\d+)(?:[.,]\d+)*+|(?<![\w.])\.1++)
         (?:[kк]1{{0,3}}(?!{_ALNUM}))?(?:e-11?(?!1))?)
-    | (?P<WORD>\#?{LETTER}(?:{LETTER}|'(?={LETTER})|1++(?![.,]1)|_(?={_ALNUM}))*+ | [{UNSPACED}])
+    | (?P<WORD>\#?{LETTER}(?:{LETTER}|'(?={LETTER})|1++(?![.,]1)|_(?={_ALNUM})){{0,40}}+ | [{UNSPACED}])
     | (?P<STOP>(?<![^\ -])[🛑⛔❌](?=\W{{0,5}}1)(?<!...))
     | (?P<COLON>[:=]) | (?P<DASH>-) | (?P<COMMA>[,;|]) | (?P<PERIOD>[.!。]) | (?P<QUESTION>\?)
     | (?P<BRACKET>\() | (?P<END_BRACKET>\)) | (?P<STRIKE>~~) | (?P<TICK>{TICKS}) | (?P<CUE>🎯) | (?P<AND>&)
@@ -35,11 +35,16 @@ _FORM = re.compile(
     re.VERBOSE | re.IGNORECASE,
 )
 _TAIL = re.compile(rf"{LETTER}{_ALNUM}*")
+_WORDLIKE = re.compile("[a-zа-я]", re.IGNORECASE)
 _TWO_CHARACTERS = re.compile(f"[{UNSPACED}]{{2}}")
-_SPECIAL = re.compile(rf"{SIGNS.pattern}|[₀-₉№×✖–—−’\u200b-\u200f\u2060\ufeff]")
+_LIST_SIGNS = re.compile(r"[0-9]\ufe0f?\u20e3|[①-⓿❶-➓¹²³⁴-⁹]")
 _PLAINER = {"№": "#", "×": "x", "✖": "x", "’": "'", **dict.fromkeys("–—−", "-")}
 _PLAINER |= dict.fromkeys("₀₁₂₃₄₅₆₇₈₉", ".0.")  # 0.0₅8 counts zeros; it is made unreadable rather than misread
-_PLAINER |= dict.fromkeys("\u200b\u200c\u200d\u200e\u200f\u2060\ufeff", "")
+_PLAINER |= dict.fromkeys("\u200b\u200c\u200d\u200e\u200f\u2060\ufeff\u202a\u202b\u202c\u2066\u2067\u2068\u2069", "")
+_PLAINER |= dict.fromkeys("\u061c\u0640\u064b\u064c\u064d\u064e\u064f\u0650\u0651\u0652", "")  # Arabic vowel marks
+_PLAINER |= dict(zip("٠١٢٣٤٥٦٧٨٩۰۱۲۳۴۵۶۷۸۹", "0123456789" * 2, strict=True))
+_PLAINER |= dict(zip("٫٬،؛؟٪يىكأإآ", ".,,;?%ییکااا", strict=True))
+_SPECIAL = re.compile(f"{_LIST_SIGNS.pattern}|[{''.join(_PLAINER)}]")
 _SPACES = re.compile(r"  +|\t[ \t]*")
 _MIXED_SCRIPT = re.compile(
     r"(?<![a-zа-яё])(?=[a-z]++[а-яё]|[а-яё]++[a-z])[a-zа-яё]+|(?<=[#$])(?-i:[А-Я]+)", re.IGNORECASE
@@ -50,6 +55,7 @@ _GROUPS = {kind.name: kind for kind in Kind}
 _MAY_BE_A_PHRASE = {Kind.WORD, Kind.NUMBER}
 _TAGGED_WORDS = {*LEVELS, *SIDES, Kind.LEVERAGE, Kind.RESULT, Kind.UPDATE, Kind.CANCEL, Kind.CLOSED, Kind.JARGON}
 _SUFFIXES = {Kind.PERCENT, Kind.TIMES, Kind.UNIT, Kind.GARBLED}
+_NOUNS = {Kind.TARGET, Kind.ENTRY, Kind.PLACE, *FILLERS, *UNKNOWN}
 _DIGITS_TO_ONE = bytes.maketrans(b"0123456789", b"1111111111")
 
 
@@ -91,7 +97,7 @@ def _tokens(text: str) -> Line:
             else:
                 line.append(token)
     if "1" in text:
-        mark_list_numbers(line)
+        _mark_list_numbers(line)
     if "-" in text:
         _mark_ranges(line)
     return line
@@ -113,7 +119,7 @@ def _kind_and_end(text: str, kind: Kind, start: int, end: int) -> tuple[Kind, in
     elif kind is Kind.NUMBER and (tail := _TAIL.match(text, end)) and not phrase_at(text, end):
         if text[start:end].isdigit():
             return Kind.WORD, tail.end()  # 1INCH
-        if tail[0].isascii() and (len(tail[0]) < 3 or not tail[0].istitle()):  # 0.5o, but not 0.5Boom
+        if _WORDLIKE.match(tail[0]) and (len(tail[0]) < 3 or not tail[0].istitle()):  # 0.5o, but not 0.5Boom
             return Kind.GARBLED, tail.end()
     return kind, end
 
@@ -156,3 +162,42 @@ def _mark_ranges(line: Line) -> None:
             is_lower = whole and high.shape.startswith(whole) and (len(decimals) < 2 or is_alike)
             if is_tight and is_lower and not is_listed:
                 line[index] = low._replace(kind=Kind.RANGE)
+
+
+def _mark_list_numbers(line: Line) -> None:
+    """Tell the numbers of a list's items from its prices, where their place gives them away."""
+    depth = 0
+    for index, token in enumerate(line):
+        if token.kind is Kind.RATIO and index and line[index - 1].kind in LEVELS and token.shape[1] == ":":
+            line[index] = token._replace(kind=Kind.NUMBER, shape=token.shape[2:], start=token.start + 2)  # TP 1:85
+        elif token.kind is Kind.NUMBER and token.shape in ("1", "11") and _numbers_an_item(line, index, depth > 0):
+            line[index] = token._replace(kind=Kind.INDEX)
+        depth = max(0, depth + (token.kind is Kind.BRACKET) - (token.kind is Kind.END_BRACKET))
+
+
+def _numbers_an_item(line: Line, index: int, in_brackets: bool) -> bool:
+    token, after = line[index], [each.kind for each in line[index + 1 : index + 9]]
+    before = line[index - 1] if index else None
+    following = after[0] if after else None
+    if before and before.end == token.start and before.kind in LEVELS and before.shape[-1] < "\u0e00":
+        return before.kind is Kind.TARGET or token.shape == "1"  # TP10 and Entry2, but not SL95
+    if in_brackets:  # (3 targets) and (2)
+        is_free = before is not None and before.kind in (Kind.BRACKET, Kind.COMMA, *UNKNOWN)
+        return is_free and (following in LEVELS or (token.shape == "1" and following in (*_NOUNS, Kind.END_BRACKET)))
+    is_count = token.shape == "1" and _is_a_count(kinds_of(line[max(0, index - 9) : index]), after)
+    is_ticked = token.shape == "1" and before and before.kind in LEVELS and following is Kind.TICK  # "Entry 1 ✅"
+    if is_count or is_ticked or following is Kind.END_BRACKET:
+        return True
+    if not before or before.kind is Kind.TICK:  # "3. 0.54" and "1 тейк: 0.54"
+        return following in (Kind.PERIOD, Kind.COLON) or (following in LEVELS and Kind.NUMBER in after)
+    if following is Kind.BRACKET and Kind.END_BRACKET in after:  # Entry 1 (half): 0.54
+        after = after[after.index(Kind.END_BRACKET) + 1 :]
+    return after[:1] == [Kind.COLON] and before.kind is not Kind.COLON
+
+
+def _is_a_count(before: list[Kind], after: list[Kind]) -> bool:
+    """As in "Entry in 2 orders:" and "Targets, 3 levels:", but not "Entry at 5 target: 6"."""
+    nouns = list(takewhile(_NOUNS.__contains__, after))
+    is_heading = bool(nouns) and after[len(nouns) :][:1] == [Kind.COLON] and Kind.NUMBER not in before[-2:]
+    begins_another = LEVELS & {*nouns} - {*before} and {*LEVELS, *SIDES} & {*before}
+    return is_heading and not (begins_another or (LEVELS.issuperset(before[-1:]) and Kind.WORD in nouns))

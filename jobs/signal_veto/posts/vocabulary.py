@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from functools import cache
+from functools import cache, lru_cache
 from importlib import import_module
 from itertools import product
 from pkgutil import iter_modules
@@ -25,7 +25,7 @@ class Meaning(NamedTuple):
 
 def phrase_at(line: str, start: int) -> tuple[Meaning, int] | None:
     """The longest phrase that begins here, and where it ends."""
-    if not (listed := _beginning_with(line[start])):
+    if not (listed := _beginning_with(line[start : start + 2])):
         return None
     pattern, meanings = listed
     # A spaced word also ends where an unspaced script begins. Saying so in each pattern makes them slow to compile.
@@ -65,7 +65,8 @@ def phrases() -> dict[str, Meaning]:
 
 def _spellings(listed: str) -> Iterator[str]:
     for phrase in listed.lower().split(","):
-        choices = [part.strip("[]") for part in re.findall(r"\[.+?\]|.", " ".join(phrase.split()))]
+        parts = re.split(r"[\[\]]", " ".join(phrase.split()))  # every second one is a choice of letters
+        choices = [part if index % 2 else [part] for index, part in enumerate(parts)]
         yield from filter(None, map("".join, product(*choices)))
 
 
@@ -78,16 +79,17 @@ def _by_initial() -> dict[str, list[str]]:
     return found
 
 
+@lru_cache(maxsize=8192)
+def _beginning_with(letters: str) -> tuple[re.Pattern[str], list[Meaning]] | None:
+    first, second = (letter.replace("ı", "i").lower()[0] for letter in letters.ljust(2))  # İ lowers to two characters
+    listed = tuple(phrase for phrase in _by_initial().get(first, ()) if phrase[1:2] in ("", " ", "*", second))
+    return _compiled(listed) if listed else None
+
+
 @cache
-def _beginning_with(initial: str) -> tuple[re.Pattern[str], list[Meaning]] | None:
-    if not (listed := _by_initial().get(initial.lower()[0])):  # İ lowers to two characters
-        return None
-    return re.compile("|".join(map(_pattern, listed)), re.IGNORECASE), [phrases()[phrase] for phrase in listed]
-
-
-def _pattern(phrase: str) -> str:
-    body = re.escape(phrase).replace(r"\*", r"[^\W\d_]*").replace(r"\ ", "[- ]?")
-    if _UNSPACED.match(phrase):
-        return f"({body})"
+def _compiled(listed: tuple[str, ...]) -> tuple[re.Pattern[str], list[Meaning]]:
     # A price may touch a word, as in SL95, but AI16Z does not begin with one.
-    return rf"({body})(?![^\W1_]|1+[a-jl-wyz]" + ("|[.,]?1)" if phrase[-1] == "1" else ")")
+    end = "" if _UNSPACED.match(listed[0]) else r"(?![^\W1_]|1+[a-jl-wyz]|(?<=1)[.,]?1)"
+    choices = "|".join(f"({re.escape(phrase)})" for phrase in listed)
+    choices = choices.replace(r"\*", r"[^\W\d_]*").replace(r"\ ", "[- ]?")
+    return re.compile(f"(?:{choices}){end}", re.IGNORECASE), [phrases()[phrase] for phrase in listed]
