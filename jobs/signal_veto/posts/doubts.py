@@ -84,7 +84,7 @@ def stray_price(layout: Layout, levels: Levels, text: str) -> Doubt | None:
 
 def unknown_labels(layout: Layout, text: str) -> Doubt | None:
     """Three prices that lie close together, in a short post of short lines, may be a signal in another language."""
-    if len(layout.lines) > _MAX_LINES:
+    if len(layout.lines) > _MAX_LINES or sum([kinds_of(line).count(Kind.NUMBER) for line in layout.lines]) < 3:
         return None
     prices, unread, is_unknown = [], [], False
     is_essay = sum(map(unknown_words, layout.lines)) > _ESSAY_WORDS

@@ -69,7 +69,9 @@ class Sorter:
         self._words, self._advice, self._in_remark = 0, False, False
         self._begin(Field(carried, continued=True))
         for index, kind in enumerate(self._kinds):
-            if kind is Kind.NUMBER:
+            if kind is Kind.WORD and index > 1 and line[index].shape[0] != "1":  # most tokens, so it comes first
+                self._pass_over(kind)
+            elif kind is Kind.NUMBER:
                 self._number(index)
             elif kind is Kind.INDEX and not (self._field.numbers or self._field.index):
                 self._field.index = line[index]
@@ -201,9 +203,13 @@ class Sorter:
         elif kind is Kind.WORD and index == 0 and len(self.fields) == 1 and self._line[0].shape.isupper():
             self._words += 1  # the coin of "ARB 0.41 long"
         elif len(self._line[index].shape) > 1 or index > 1 or kind is not Kind.WORD:  # B) is a list's letter
-            self._advice |= kind in _ADVICE and not self._outer
-            self._words += not self._outer
-            current.gap += 1
+            self._pass_over(kind)
+
+    def _pass_over(self, kind: Kind) -> None:
+        if not self._outer:
+            self._advice |= kind in _ADVICE
+            self._words += 1
+        self._field.gap += 1
 
     def _opens_a_remark(self, index: int) -> bool:
         """As "(if it breaks, watch 191)" does, unlike "(if it dips, add at 178)" and "stop (if below 170)"."""

@@ -43,7 +43,7 @@ class _Order(NamedTuple):
 
 def instruction_in(lines: list[Line], text: str, is_reply: bool) -> Instruction | None:
     """The weightiest thing that the post says to do."""
-    if all(VERBS.isdisjoint(kinds_of(line)) for line in lines):
+    if not any(map(_may_give_an_order, lines)):
         return None
     sentences, words = sentences_of(lines, text), sum(map(unknown_words, lines))
     said = [clause for clause in _holding_now(sentences) if words <= _ESSAY_WORDS or not clause.unknown]
@@ -70,6 +70,14 @@ def instruction_in(lines: list[Line], text: str, is_reply: bool) -> Instruction 
     is_vague = instruction.action == "move_stop" and not instruction.stop
     is_mixed = chief.action == "move_stop" and chief.clause.has(*CLOSES, Kind.PART, Kind.MORE)
     return instruction._replace(is_doubtful=instruction.is_doubtful or asks_more or is_vague or is_mixed)
+
+
+def _may_give_an_order(line: Line) -> bool:
+    """Most posts need no closer look."""
+    if VERBS.isdisjoint(kinds_of(line)):
+        return False
+    clauses = map(kinds_of, split(line, Kind.PERIOD, Kind.COMMA, Kind.AND))
+    return any(not VERBS.isdisjoint(kinds) and kinds.count(Kind.WORD) <= 2 * _MAX_WORDS for kinds in clauses)
 
 
 def _holding_now(sentences: list[Sentence]) -> Iterator[Clause]:

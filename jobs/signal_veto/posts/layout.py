@@ -8,6 +8,7 @@ from signal_veto.posts.fields import NEAR, Field, Sorter, Stray
 from signal_veto.posts.kinds import FILLERS, LEVELS, SIDES, Kind, Line, Token, kinds_of
 from signal_veto.posts.tokens import lines_of
 
+_LABELS = {Kind.ENTRY, Kind.STOP, *SIDES, Kind.PLACE, Kind.NUMBER}
 _SHARE = ("1", "11")
 _SLASHED = re.compile(r"(?<![1.,/])11?(?:/11?)+$")
 _BETWEEN = {Kind.LEVERAGE, Kind.COLON, Kind.DASH, *FILLERS, Kind.AND, Kind.END_BRACKET}
@@ -17,8 +18,9 @@ _JOINTS = {Kind.BRACKET: Kind.END_BRACKET, Kind.COMMA: Kind.TIMES}  # "x5 (min) 
 class Layout:
     def __init__(self, shape: str) -> None:
         self.shape, self.lines = shape, lines_of(shape)
-        self.leverage = leverage_figures(self.lines)
-        sorter = Sorter(self.lines)
+        kinds = {token.kind for line in self.lines for token in line}
+        self.leverage = leverage_figures(self.lines) if {Kind.LEVERAGE, Kind.TIMES} & kinds else []
+        sorter = Sorter([] if kinds.isdisjoint(_LABELS) else self.lines)  # chat needs no sorting
         self.garbled, self.fields = sorter.garbled, sorter.fields
         leverage = {token for token in self.leverage if token.kind is Kind.NUMBER}
         for each in self.fields if leverage else ():
@@ -29,7 +31,7 @@ class Layout:
         if len(self.targets) > 1 and _is_a_count(self.targets[0], self.targets[1], shape):
             del self.targets[0]
         self.entry = self._entry()
-        beside_the_side = [line for line in self.lines if not SIDES.keys().isdisjoint(kinds_of(line))]
+        beside_the_side = [line for line in self.lines if self.leverage and not SIDES.keys().isdisjoint(kinds_of(line))]
         leverage |= {token for line in beside_the_side for token in line if token.shape.count("1") < 4} & {
             *self.leverage
         }

@@ -1,8 +1,9 @@
 """Making a trade of a post's numbers. Each way to read them is tried, and exactly one must stand in order."""
 
 import re
-from itertools import chain, pairwise, product
+from itertools import chain, pairwise, product, starmap
 from math import inf, log, log10
+from operator import lt
 from statistics import median
 from typing import NamedTuple
 
@@ -14,6 +15,7 @@ Prices = tuple[str, ...]
 
 _ANOTHER_WAY = re.compile(r"[ ,]|(?:^|;)(?:1;|\.)")
 _K_AS_POINT = re.compile(r"(?<![\d.,])(\d+)[kк](\d+)", re.IGNORECASE)
+_ALL_PLAIN = re.compile(r"(?:(?!1;)(?:[1-9][0-9]{0,9}(?:\.[0-9]+)?|0\.0{0,12}[1-9][0-9]*);)+")
 _PLAIN = re.compile(r"\d\S+")
 _LOST_POINT = re.compile(r"0\d")
 
@@ -69,15 +71,19 @@ def read_levels(entry: Prices, targets: Prices, stops: Prices, direction: str | 
     numbers = (*stops, *entry, *targets)
     if len(numbers) + sum(number.count(",") for number in numbers) > 3 * MAX_TARGETS:
         raise BadSignal("it has too many prices")
+    if direction and len(stops) == 1 and _ALL_PLAIN.fullmatch(";".join(numbers) + ";"):  # most posts, so it is quick
+        side, zone = 1 if direction == "long" else -1, sorted(entry, key=float)
+        if _rise(*([side * float(price) for price in level] for level in (stops, zone, targets))):
+            return Levels(direction, (zone[0], zone[-1]) if zone else (), tuple(dict.fromkeys(targets)), stops[0])
     scale = _scale(numbers)
     if not _ANOTHER_WAY.search(";".join(numbers)):
         return _ordered(entry, targets, stops, direction, scale)
     commas_separate = not stops or "," not in stops[0]
     ways = [_ways(entry, scale, commas_separate), _ways(targets, scale, commas_separate), _ways(stops, scale, False)]
     readings, faults = set(), []
-    for zone, goals, stop in product(*ways):
+    for entries, goals, stop in product(*ways):
         try:
-            readings.add(_ordered(zone, goals, stop, direction, scale))
+            readings.add(_ordered(entries, goals, stop, direction, scale))
         except BadSignal as fault:
             faults.append(fault)
     if len(readings) > 1:
@@ -166,14 +172,17 @@ def _ordered(entry: Prices, targets: Prices, stops: Prices, stated: str | None, 
 
 
 def _in_order(prices: list[_Price], side: int) -> bool:
-    """The stop, the zone, then the targets. A wide zone may reach the second target."""
-    stop, zone, goals = ([side * p.value for p in prices if p.name == name] for name in ("stop", "entry", "target"))
+    return _rise(*([side * p.value for p in prices if p.name == name] for name in ("stop", "entry", "target")))
+
+
+def _rise(stop: list[float], zone: list[float], goals: list[float]) -> bool:
+    """Whether they do, where a short's prices are negated. A wide zone may reach the second target."""
     best, worst = ([min(zone)], [max(zone)]) if zone else ([], [])
-    steps = stop + worst + goals[:3][-1:], best + goals[:1], stop + goals[:1]
+    steps = [*pairwise(stop + worst + goals[:3][-1:]), *pairwise(best + goals[:1]), *pairwise(stop + goals[:1])]
     near = goals[:-1] if _is_a_long_shot(goals) else goals
     neighbours = [*pairwise(stop + best + worst + near), *pairwise(stop + goals[:1])]
     return (
-        all(earlier < later for step in steps for earlier, later in pairwise(step))
+        all(starmap(lt, steps))
         and goals == sorted(goals)
         and all(1 / MAX_DISTANCE < one / other < MAX_DISTANCE for one, other in neighbours)
         and not (stop and zone and stop[0] > best[0])

@@ -83,7 +83,7 @@ def _ends_the_trade(clause: Clause, is_first: bool) -> bool:
     if clause.has(Kind.CLOSED):
         return not clause.has(Kind.PERCENT) or _is_a_report(clause)
     if clause.has(Kind.STOP):
-        is_bare = is_first and not (clause.unknown or asks_for_action(clause))
+        is_bare = is_first and not (clause.unknown or clause.has(Kind.TARGET) or asks_for_action(clause))
         return is_bare or (_is_a_report(clause) and not clause.has(Kind.TARGET, Kind.GAIN))
     if clause.has(Kind.TARGET):
         return _is_the_last_target(clause) and not asks_for_action(clause)

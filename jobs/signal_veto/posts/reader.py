@@ -18,6 +18,7 @@ from signal_veto.posts.readings import Call, Instruction, Reading, Refusal, colu
 from signal_veto.posts.tokens import TICKS, cleaned, lines_of, shape_of
 
 _IN_THOUSANDS = re.compile("[kKк]")
+_IS_WRITTEN_OUT = re.compile(r"[0-9]+\.[0-9]+")
 _TICKS = re.compile(TICKS)
 
 
@@ -190,6 +191,9 @@ def _prices(fields: list[Field], text: str) -> Prices:
     prices: list[str] = []
     for field in fields:
         typed = [text[token.span] for token in field.numbers]
+        if all(map(_IS_WRITTEN_OUT.fullmatch, typed)):
+            prices += typed
+            continue
         in_thousands = next(filter(_IN_THOUSANDS.search, typed), "") if len(typed) > 1 else ""
         for index, token in enumerate(field.numbers):
             is_joined = index and field.label is not Kind.TARGET and "-" in text[token.start - 2 : token.start]
@@ -204,8 +208,10 @@ def _targets(post: Outline, text: str) -> Prices:
     is_range = len(targets) == 2 and "-".join(targets) in text and is_near(targets[0], targets[1], 1.2)
     if is_range and post.entry and post.direction == "short":  # a range may be written from low to high
         return tuple(sorted(targets, key=price_readings, reverse=True))
+    if not post.shares:
+        return targets
     if sum(int(text[token.span]) for token in post.shares) in (99, 100):
         return targets[: -len(post.shares)]
-    if post.shares and post.targets[0].index:
+    if post.targets[0].index:
         raise BadSignal(f"it is not clear whether {'/'.join(targets[-len(post.shares) :])} are targets or shares")
     return targets

@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from functools import lru_cache
+from functools import lru_cache, partial
 from itertools import takewhile
 
 from signal_veto.posts.kinds import FILLERS, LEVELS, SIDES, UNKNOWN, Kind, Line, Token, kinds_of
@@ -56,6 +56,7 @@ _MAY_BE_A_PHRASE = {Kind.WORD, Kind.NUMBER}
 _TAGGED_WORDS = {*LEVELS, *SIDES, Kind.LEVERAGE, Kind.RESULT, Kind.UPDATE, Kind.CANCEL, Kind.CLOSED, Kind.JARGON}
 _SUFFIXES = {Kind.PERCENT, Kind.TIMES, Kind.UNIT, Kind.GARBLED}
 _NOUNS = {Kind.TARGET, Kind.ENTRY, Kind.PLACE, *FILLERS, *UNKNOWN}
+_new_token = partial(tuple.__new__, Token)  # twice as quick as Token()
 _DIGITS_TO_ONE = bytes.maketrans(b"0123456789", b"1111111111")
 
 
@@ -75,7 +76,7 @@ def lines_of(shape: str) -> list[Line]:
     lines, offset = [], 0
     for line in shape.splitlines(keepends=True):
         if tokens := (_tokens if len(line) < 400 else _tokens.__wrapped__)(line):
-            lines.append([Token(kind, text, offset + start) for kind, text, start in tokens])
+            lines.append([_new_token((kind, text, offset + start)) for kind, text, start in tokens])
         offset += len(line)
     return lines
 
@@ -91,15 +92,15 @@ def _tokens(text: str) -> Line:
         if kind := _GROUPS.get(match.lastgroup or ""):
             if kind in _MAY_BE_A_PHRASE or text[start] == "#":
                 kind, end = _kind_and_end(text, kind, start, end)
-            token = Token(kind, text[start:end], start)
+            token = _new_token((kind, text[start:end], start))
             if kind in _SUFFIXES or (end - start == 1 and kind is Kind.WORD):
                 _join(line, token)
             else:
                 line.append(token)
     if "1" in text:
         _mark_list_numbers(line)
-    if "-" in text:
-        _mark_ranges(line)
+        if "-" in text:
+            _mark_ranges(line)
     return line
 
 
@@ -168,6 +169,8 @@ def _mark_list_numbers(line: Line) -> None:
     """Tell the numbers of a list's items from its prices, where their place gives them away."""
     depth = 0
     for index, token in enumerate(line):
+        if token.shape[0] not in "1()":
+            continue
         if token.kind is Kind.RATIO and index and line[index - 1].kind in LEVELS and token.shape[1] == ":":
             line[index] = token._replace(kind=Kind.NUMBER, shape=token.shape[2:], start=token.start + 2)  # TP 1:85
         elif token.kind is Kind.NUMBER and token.shape in ("1", "11") and _numbers_an_item(line, index, depth > 0):

@@ -25,13 +25,15 @@ class Meaning(NamedTuple):
 
 def phrase_at(line: str, start: int) -> tuple[Meaning, int] | None:
     """The longest phrase that begins here, and where it ends."""
-    if not (listed := _beginning_with(line[start : start + 2])):
-        return None
-    pattern, meanings = listed
-    # A spaced word also ends where an unspaced script begins. Saying so in each pattern makes them slow to compile.
-    border = None if line.isascii() else _UNSPACED.search(line, start, start + _LONGEST)
-    match = pattern.match(line, start, border.start() if border and border.start() > start else len(line))
-    return (meanings[match.lastindex - 1], match.end()) if match and match.lastindex else None
+    rest = line[start : start + _LONGEST]
+    if not rest.isascii():
+        rest = rest.replace("İ", "i").replace("ı", "i")  # Turkish, whose İ would lower to two characters
+        # A spaced word also ends where an unspaced script begins. Saying so in each pattern is slow to compile.
+        rest = rest[: border.start() or None] if (border := _UNSPACED.search(rest)) else rest
+    rest = rest.lower()
+    pattern, meanings = _beginning_with(rest[:2])
+    match = pattern.match(rest)
+    return (meanings[match.lastindex - 1], start + match.end()) if match and match.lastindex else None
 
 
 def is_harmless(word: str) -> bool:
@@ -80,16 +82,15 @@ def _by_initial() -> dict[str, list[str]]:
 
 
 @lru_cache(maxsize=8192)
-def _beginning_with(letters: str) -> tuple[re.Pattern[str], list[Meaning]] | None:
-    first, second = (letter.replace("ı", "i").lower()[0] for letter in letters.ljust(2))  # İ lowers to two characters
-    listed = tuple(phrase for phrase in _by_initial().get(first, ()) if phrase[1:2] in ("", " ", "*", second))
-    return _compiled(listed) if listed else None
+def _beginning_with(letters: str) -> tuple[re.Pattern[str], list[Meaning]]:
+    listed = _by_initial().get(letters[:1], ())
+    return _compiled(tuple(phrase for phrase in listed if phrase[1:2] in ("", " ", "*", letters[1:])))
 
 
 @cache
 def _compiled(listed: tuple[str, ...]) -> tuple[re.Pattern[str], list[Meaning]]:
     # A price may touch a word, as in SL95, but AI16Z does not begin with one.
-    end = "" if _UNSPACED.match(listed[0]) else r"(?![^\W1_]|1+[a-jl-wyz]|(?<=1)[.,]?1)"
+    end = "" if _UNSPACED.match("".join(listed)) else r"(?![^\W1_]|1+[a-jl-wyz]|(?<=1)[.,]?1)"
     choices = "|".join(f"({re.escape(phrase)})" for phrase in listed)
     choices = choices.replace(r"\*", r"[^\W\d_]*").replace(r"\ ", "[- ]?")
-    return re.compile(f"(?:{choices}){end}", re.IGNORECASE), [phrases()[phrase] for phrase in listed]
+    return re.compile(f"(?:{choices}){end}"), [phrases()[phrase] for phrase in listed]

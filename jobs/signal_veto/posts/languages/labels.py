@@ -24,7 +24,7 @@ SPANISH = {
     Kind.EXAMPLE: "ejemplo",
     Kind.CONDITION: "cuando, despu[eé]s, al llegar, al tocar",
     Kind.AND: "y",
-    Kind.JARGON: "se[nñ]al, operaci[oó]n, direcci[oó]n, tipo, futuros, nueva, corto plazo, largo plazo, medi[oa]* plazo",
+    Kind.JARGON: "se[nñ]al, operaci[oó]n, direcci[oó]n, tipo, futuros, nueva, corto plazo, largo plazo, medio plazo",
     Kind.FILLER: "de, del, en, entre, hasta, debajo, encima, por, punto*, posici[oó]n",
 }
 
