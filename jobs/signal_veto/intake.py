@@ -18,7 +18,7 @@ from signal_veto.domain.text import clip
 from signal_veto.domain.times import check_against_clock, iso, read_time
 from signal_veto.home import Home
 from signal_veto.posts.matching import KnownSignal, Match, Thread, coins_of, match, repeats, same_levels, tightens
-from signal_veto.posts.reader import is_notice, order_in_edit, read
+from signal_veto.posts.reader import is_final_notice, is_notice, order_in_edit, read
 from signal_veto.posts.readings import Call, Instruction, Reading, Refusal, columns_of
 from signal_veto.store import events, inbox, life, posts, signals
 from signal_veto.store.channels import Channels
@@ -328,9 +328,9 @@ class Intake:
             # Many channels tick off their targets by editing the signal, and an export has only that last text.
             if original or message.reply_to or message.earlier or not post.edited:
                 return Effect("other", original[-1].signal_id if original else None)
-        for earlier in signals.that_have_run(self._db, post, call.stoploss, self._fresh_seconds):
+        for earlier in signals.that_have_run(self._db, post, call, self._fresh_seconds):
             if repeats(call, earlier):
-                return Effect("other", earlier.signal_id, "repeat", "it repeats a signal whose trade has already run")
+                return Effect("refused", earlier.signal_id, "repeat", "it repeats a signal whose trade has already run")
         try:
             row = self._row(post, call, post.at)
         except BadSignal as refusal:
@@ -349,7 +349,8 @@ class Intake:
         original = reading_of(parent.note, False)
         if call.ticked or same_levels(call, original):
             return Effect("other", parent.signal_id)
-        if signals.was_over(self._db, parent.known, post.at):
+        has_ended = any(map(is_final_notice, signals.remarks(self._db, parent.known, post.at)))
+        if has_ended or signals.was_over(self._db, parent.known, post.at):
             return None
         has_only_another_stop = isinstance(original, Call) and same_levels(
             call, original._replace(stoploss=call.stoploss)

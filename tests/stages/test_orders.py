@@ -160,6 +160,16 @@ def test_a_whole_signal_in_reply_is_one_once_its_parent_is_over(job, exchange):
     assert job.values("SELECT message_id FROM actionable") == ["11", "13"]
 
 
+def test_a_channel_that_says_its_stop_was_hit_may_call_again_in_reply(job):
+    say(job, 1, long())
+    say(job, 2, "TP1 hit ✅", reply_to=1)
+    say(job, 3, long(stop=97, target=105), reply_to=2)
+    assert blocked(job) == {1: "cancelled"}
+    say(job, 4, "AAA hit sl -2%", reply_to=1)
+    say(job, 5, long(stop=96, target=105), reply_to=4)
+    assert blocked(job) == {1: "cancelled", 5: None}
+
+
 def test_an_addition_to_a_running_trade_is_no_signal(job):
     say(job, 1, long())
     say(job, 2, "#AAA LONG adding more to the position\nEntry 99\nTP 104\nSL 97")

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from signal_veto.domain.times import iso
 from signal_veto.posts.matching import OPEN_SECONDS, KnownSignal, Trade
+from signal_veto.posts.readings import Call
 from signal_veto.store import events
 from signal_veto.store.database import Database
 from signal_veto.store.posts import Post
@@ -106,20 +107,21 @@ def before(db: Database, post: Post, coins: Collection[str], only_open: bool = T
     return [_stored(row).known for row in rows]
 
 
-def that_have_run(db: Database, post: Post, stoploss: object, fresh_seconds: float) -> list[KnownSignal]:
-    """The channel's last few signals with this stop that were under way or over, by its word or by the price."""
+def that_have_run(db: Database, post: Post, call: Call, fresh_seconds: float) -> list[KnownSignal]:
+    """The channel's last signals with this entry and stop that were under way or over, by its word or the price."""
     rows = db.execute(
         f"""{_SIGNALS} WHERE signals.signal_id IN (
                 SELECT signal_rows.signal_id FROM (
                     SELECT id FROM inbox INDEXED BY inbox_stops
                     WHERE channel = :channel AND stoploss = :stop AND queue_time BETWEEN :since AND :at
+                      AND (:entry IS NULL OR entry_from = :entry)
                     ORDER BY queue_time DESC LIMIT 3
                 ) CROSS JOIN signal_rows USING (id))
             AND (EXISTS ({_SAID} AND action <> 'cancel' AND follow_ups.at <= :at)
                  OR at < :stale AND (EXISTS ({_NOTICES}) OR EXISTS ({_JUDGED} AND entry_minute * 60 <= :at))
                  OR EXISTS ({_JUDGED} AND (obstacle IN ('stop_hit', 'target_hit') AND obstacle_at <= :at
                                            OR exit_minute * 60 <= :at)))""",
-        _around(post) | {"stop": stoploss, "stale": post.at - fresh_seconds},
+        _around(post) | {"stop": call.stoploss, "entry": call.entry_from, "stale": post.at - fresh_seconds},
     )
     return [_stored(row).known for row in rows]
 
@@ -133,6 +135,13 @@ def was_over(db: Database, signal: KnownSignal, at: float) -> bool:
                         exit_minute * 60 <= :at OR outcome = 'missed' AND fresh_until <= :at_text))))"""
     values = {"signal": signal.signal_id, "at": at, "at_text": iso(at)}
     return at > signal.published_at + OPEN_SECONDS or bool(db.execute(query, values).fetchone())
+
+
+def remarks(db: Database, signal: KnownSignal, at: float) -> list[str]:
+    """What the channel had said about it by then, other than orders."""
+    query = """SELECT CAST(text AS TEXT) FROM posts INDEXED BY posts_of_signals
+               WHERE signal_id = ? AND reading = 'other' AND posted_at <= ? AND text IS NOT NULL"""
+    return [row[0] for row in db.execute(query, [signal.signal_id, at])]
 
 
 def running(db: Database, signals: Collection[KnownSignal], now: float, fresh_seconds: float) -> list[Running]:
