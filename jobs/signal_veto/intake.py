@@ -100,13 +100,13 @@ class Intake:
         self._restored: set[int] = set()  # signals added again, whose replies may be in a new time zone too
 
     def read(self, post: Post) -> list[tuple[Post, Effect]]:
-        """Read each unread version of this post's message, in the order in which they came."""
+        """Read this post's message from its first unread version on, since each version depends on those before."""
         stored = posts.versions(self._db, post.channel, post.message_id) or filter(None, [posts.get(self._db, post.id)])
         versions = list(map(dated, stored))
         reply_to = next((each.reply_to for each in versions if each.reply_to), None)
-        done = []
+        done: list[tuple[Post, Effect]] = []
         for index, version in enumerate(versions):
-            if version.reading is None:
+            if done or version.reading is None:
                 message = Message(version, versions[:index], reply_to)
                 effect = self._effect(message)
                 versions[index] = self._record(message, effect)

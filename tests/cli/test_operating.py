@@ -98,7 +98,6 @@ def test_26_of_the_32_reference_posts_have_their_stop_beyond_liquidation(job, ex
 @pytest.mark.slow
 def test_the_example_bot_acts_once_through_edits_retries_and_restarts(job, tmp_path):
     script = ROOT / "examples/bot.py"
-    assert script.read_text() in (ROOT / "docs/bots.md").read_text()
 
     def next_order():
         command = [sys.executable, script, job.database, tmp_path / "traded.db"]

@@ -170,6 +170,14 @@ def test_a_channel_that_says_its_stop_was_hit_may_call_again_in_reply(job):
     assert blocked(job) == {1: "cancelled", 5: None}
 
 
+def test_a_post_that_a_default_admits_later_is_read_with_its_deletion(job):
+    say(job, 1, long().rpartition("\n")[0])
+    say(job, 1, None, deleted=1)
+    job.run("channel", "whales", "--default-stop-pct", 2)
+    job.run("tick")
+    assert blocked(job) == {1: "cancelled"}
+
+
 def test_an_addition_to_a_running_trade_is_no_signal(job):
     say(job, 1, long())
     say(job, 2, "#AAA LONG adding more to the position\nEntry 99\nTP 104\nSL 97")
