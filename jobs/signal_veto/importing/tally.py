@@ -76,7 +76,7 @@ class Tally:
 
     def warnings(self) -> Iterator[str]:
         if count := self.counts["unplaced"]:
-            places = ", ".join(self._unplaced) + (", ..." if count > _SHOWN_IN_FULL else "")
+            places = ", ".join(self._unplaced) + (" and others" if count > _SHOWN_IN_FULL else "")
             yield f"{counted(count, 'order')} to cancel, close or move a stop found no open signal: {places}."
         if count := self.counts["ticked"]:
             yield (
