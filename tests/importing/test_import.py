@@ -246,6 +246,7 @@ def test_a_long_import_shows_progress_and_lets_others_write(job):
      ("signals/russian-posts.jsonl", "207 added, 0 already there, 0 not a signal, 1 refused", 1),
      ("signals/english-posts.jsonl", "0 added, 0 already there, 4 not a signal, 23 refused", 1)],
 )  # fmt: skip
+@pytest.mark.slow
 def test_the_real_samples(job, data, name, summary, status):
     assert summary in job.run("import", data / name, "--timezone", "+05:00", status=status).stdout
     assert "\n0 added" in "\n" + job.run("import", data / name, "--timezone", "+05:00", status=status).stdout

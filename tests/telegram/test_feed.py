@@ -361,6 +361,7 @@ def test_after_a_long_absence_history_gives_the_edits_and_deletions_too(job, wha
     assert len(versions(job)) == 120 + 4 + 130
 
 
+@pytest.mark.slow
 def test_a_home_with_no_subscription_never_loads_telethon(job, telegram):
     check = "import atexit, sys; atexit.register(lambda: print('telethon' in sys.modules))"
     assert job.run("tick", "--listen", 0.1, patch=check).stdout == "False\n"

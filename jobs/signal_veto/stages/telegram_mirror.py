@@ -8,7 +8,7 @@ from signal_veto.domain.subscription import SERVICE, Subscription
 from signal_veto.domain.times import iso
 from signal_veto.home import Home
 from signal_veto.settings import Settings
-from signal_veto.store import events, posts, subscriptions
+from signal_veto.store import events, posts, signals, subscriptions
 from signal_veto.store.database import Database, transaction
 from signal_veto.store.holds import StoredHolds
 from signal_veto.store.posts import NewPost
@@ -157,7 +157,9 @@ class TelegramMirror:
         return published_at < time.time() - self._late_seconds
 
     def _is_known(self, place: Subscription, message_id: int) -> bool:
-        return subscriptions.has_message(self._db, place.name, message_id)
+        """As a post, or as a signal that came by other means."""
+        key = self._db, place.name, str(message_id)
+        return bool(posts.versions(*key) or signals.named(*key))
 
 
 def explain_refusal(refusal: Refused, subscription: Subscription, home: Home) -> Outage:

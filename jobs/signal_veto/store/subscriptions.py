@@ -81,13 +81,6 @@ def has_a_mode(db: Database, name: str) -> bool:
     return bool(db.execute(query, {"name": name}).fetchone())
 
 
-def has_message(db: Database, name: str, message_id: int) -> bool:
-    """As a post, or as a row of the inbox that came by other means."""
-    query = """SELECT 1 FROM posts WHERE channel = :name AND message_id = :id
-               UNION ALL SELECT 1 FROM inbox WHERE channel = :name AND message_id = :id"""
-    return bool(db.execute(query, {"name": name, "id": str(message_id)}).fetchone())
-
-
 def count_posts(db: Database, subscription: Subscription) -> int:
     query = "SELECT count(DISTINCT message_id) FROM posts WHERE channel = ? AND CAST(message_id AS INTEGER) > ?"
     return int(db.execute(query, [subscription.name, subscription.start_id]).fetchone()[0])
