@@ -74,7 +74,9 @@ def _is_hedged(clause: Clause) -> bool:
     """It leaves a choice, or picks one of several entries."""
     is_now = clause.has(Kind.MARKET, Kind.HERE)
     picks_an_entry = any(
-        one is Kind.ENTRY and other in (Kind.NUMBER, Kind.MARKET, Kind.PLACE) and clause.kinds[index - 1] is not Kind.AT
+        one is Kind.ENTRY
+        and other in (Kind.NUMBER, Kind.MARKET, Kind.PLACE)
+        and clause.kinds[index - 1] not in (Kind.AT, Kind.ALL)
         for index, (one, other) in enumerate(zip(clause.kinds, clause.kinds[1:], strict=False))
     )
     return picks_an_entry or clause.has(Kind.MAYBE, Kind.WHOEVER, *_PICKS) or (clause.has(Kind.WILL) and not is_now)
@@ -83,7 +85,7 @@ def _is_hedged(clause: Clause) -> bool:
 def _is_for_later(clause: Clause, verb: int) -> bool:
     """A price, place or time, as in "close at 0.55" or "on a bounce". Beside "now" or "closed", it says where it is."""
     is_now = clause.has(Kind.MARKET, Kind.HERE)
-    is_done = is_now or clause.kinds[verb] is not Kind.CLOSE
+    is_done = is_now or clause.kinds[verb] is not Kind.CLOSE or any(map(clause.is_signed, clause.tokens[verb + 2 :]))
     for index, token in enumerate(clause.tokens):
         following = clause.tokens[index + 1 :]
         is_result = clause.is_signed(token) or any(each.kind in _OUTCOMES for each in following[:2])
@@ -135,27 +137,42 @@ def _is_round(clause: Clause, percent: Token) -> bool:
     return bool(re.fullmatch(r"\d[05] ?%", clause.text[percent.span]))
 
 
-def _is_qualified_nearby(clause: Clause, sentences: list[Sentence]) -> bool:
-    """By words that only make sense with it: "whoever is afraid," before it, or "50%" or "if you like" after."""
-    at = next(index for index, sentence in enumerate(sentences) if clause in sentence)
-    own = sentences[at]
-    above = sentences[at - 1] if at else []
-    before = above + own[: own.index(clause)]
-    after = own[own.index(clause) + 1 :] or (sentences[at + 1] if at + 1 < len(sentences) else [])
-    is_left_open = bool(above) and above[-1].kinds[-1] is not Kind.PERIOD and not any(e.has(*CLOSES) for e in above[1:])
-    if is_left_open and len(above) == 1 and above[0].has(Kind.CONDITION) and not above[0].has(Kind.RESULT):
-        return True
-    if any(each.has(Kind.WHOEVER) or each.kinds[-2:] == [Kind.NOT, Kind.COMMA] for each in before[-2:] + after[:1]):
-        return True
-    opening = next((kind for kind in after[0].kinds if kind is not Kind.BRACKET), None) if after else None
-    if opening is Kind.CONDITION and len(after) == 1 and not after[0].has(*_NEXT_TRADE):
-        return True
-    if opening is Kind.OR or (opening in HEDGES and len(after[0].tokens) < 3):
-        return True
-    bare = [each for each in before[-1:] + after[:2] if not each.unknown and not each.has(*_OUTCOMES, Kind.JARGON)]
-    return any(each.has(Kind.PART) or _has_a_share(each, 0) for each in bare if not each.has(*CLOSES)) or any(
-        each.has(*_UPKEEP) and not _is_about_another_coin(each, clause) for each in own
+def _is_qualified_nearby(close: Clause, sentences: list[Sentence]) -> bool:
+    at = next(index for index, sentence in enumerate(sentences) if close in sentence)
+    above, own, below = ([[], *sentences, []])[at : at + 3]
+    before, after = above + own[: own.index(close)], own[own.index(close) + 1 :] or below
+    return (
+        _is_an_open_condition(above)
+        or _is_a_proviso(after)
+        or any(map(_narrows_it, before[-2:] + after[:1]))
+        or any(map(_is_only_a_share, before[-1:] + after[:2]))
+        or any(each.has(*_UPKEEP) and not (each.has(Kind.NOT) or _is_about_another_coin(each, close)) for each in own)
     )
+
+
+def _is_an_open_condition(above: Sentence) -> bool:
+    """As the line "if it loses 90k" is, above the order."""
+    return len(above) == 1 and above[0].has(Kind.CONDITION) and not above[0].has(Kind.RESULT, Kind.PERIOD)
+
+
+def _is_a_proviso(after: Sentence) -> bool:
+    """As "if you like", "or wait" and "optional" are, unlike "if it dips, we buy again"."""
+    kinds = [kind for kind in after[0].kinds if kind is not Kind.BRACKET] if after else []
+    if not kinds:
+        return False
+    if kinds[0] is Kind.CONDITION:
+        return len(after) == 1 and not after[0].has(*_NEXT_TRADE)
+    return kinds[0] is Kind.OR or (kinds[0] in HEDGES and len(kinds) < 3)
+
+
+def _narrows_it(clause: Clause) -> bool:
+    """As "whoever is afraid," and "do not, I repeat," do."""
+    return clause.has(Kind.WHOEVER) or clause.kinds[-2:] == [Kind.NOT, Kind.COMMA]
+
+
+def _is_only_a_share(clause: Clause) -> bool:
+    is_bare = not (clause.unknown or clause.has(*_OUTCOMES, *CLOSES, Kind.JARGON))
+    return is_bare and (clause.has(Kind.PART) or _has_a_share(clause, 0))
 
 
 def _keeps_it_open(other: Clause, close: Clause) -> bool:

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from itertools import pairwise, takewhile
+from itertools import islice, pairwise, takewhile
 from typing import NamedTuple
 
 from signal_veto.domain.follow_ups import FollowUpAction
@@ -29,6 +29,7 @@ from signal_veto.posts.readings import Instruction
 
 _MAX_WORDS = 4  # unknown ones in a clause; with more, it is talk about the market
 _ESSAY_WORDS = 18  # in a post with more, an order must be certain, and have none
+_MAX_ORDERS = 20
 _PLACES = (Kind.BREAKEVEN, Kind.ENTRY, Kind.TARGET)
 _ARROW = re.compile("→|➡|->|=>")
 _MARKET = "BTCUSDT"  # talk about it explains an order on any coin
@@ -46,7 +47,9 @@ def instruction_in(lines: list[Line], text: str, is_reply: bool) -> Instruction 
     if not any(map(_may_give_an_order, lines)):
         return None
     sentences, words = sentences_of(lines, text), sum(map(unknown_words, lines))
-    said = [clause for clause in _holding_now(sentences) if words <= _ESSAY_WORDS or not clause.unknown]
+    said = [
+        clause for clause in islice(_holding_now(sentences), _MAX_ORDERS) if words <= _ESSAY_WORDS or not clause.unknown
+    ]
     orders = [order for clause in said if (order := _order(clause, sentences))]
     orders = [order for order in orders if words <= _ESSAY_WORDS or not order.is_doubtful]
     if not orders:
@@ -175,7 +178,8 @@ def _new_stop(clause: Clause) -> str | None:
     if clause.has(Kind.PROTECT):
         return "entry"
     if not clause.has(Kind.STOP):
-        is_to_cost = clause.has(Kind.MOVE) and clause.has(Kind.BREAKEVEN) and len(clause.unknown) < 2
+        is_moved = clause.has(Kind.MOVE, Kind.SET) and Kind.MARKET not in clause.kinds[: clause.find(Kind.MOVE)]
+        is_to_cost = is_moved and clause.has(Kind.BREAKEVEN) and len(clause.unknown) < 2
         return "entry" if is_to_cost else "" if clause.has(Kind.TIGHTEN) else None
     is_moved = clause.has(Kind.MOVE, Kind.TIGHTEN)
     if not clause.tokens[at].shape[0].isalpha():  # ❌ labels a stop only in a signal
@@ -184,7 +188,9 @@ def _new_stop(clause: Clause) -> str | None:
         return None  # "keep the stop at 0.4"
     after = clause.tokens[at + 1 :]
     lead_in = after[: next((i for i, token in enumerate(after) if token.kind in (*_PLACES, Kind.NUMBER)), len(after))]
-    if sum(token in clause.unknown for token in lead_in) > 1 + is_moved:  # "stop dreaming of a better entry"
+    if sum(token in clause.unknown for token in lead_in) > 2 * clause.has(
+        Kind.MOVE, Kind.SET
+    ):  # "stop dreaming of a better entry"
         return "" if is_moved and len(clause.unknown) <= _MAX_WORDS else None
     place = _place_in(_without_the_old_stop(after, clause.text), clause)
     if place is None and Kind.BREAKEVEN in clause.kinds[max(0, at - 1) : at] and is_moved:
@@ -198,7 +204,8 @@ def _reports_the_stop(clause: Clause) -> bool:
     results = [index for index, kind in enumerate(kinds) if kind is Kind.RESULT]
     is_moved = Kind.MOVE in kinds[max(0, stop - 3) : stop + 2]
     is_of_a_target = Kind.TARGET in kinds[:stop] and all(index < stop for index in results)
-    return Kind.CLOSED in kinds[:2] or (bool(results) and not (is_moved or is_of_a_target))
+    is_past = Kind.WAS in kinds[stop : stop + 2] and not clause.has(Kind.MOVE)
+    return is_past or Kind.CLOSED in kinds[:2] or (bool(results) and not (is_moved or is_of_a_target))
 
 
 def _without_the_old_stop(after: Line, text: str) -> Line:
@@ -288,7 +295,7 @@ def _subjects(order: _Order, clauses: list[Clause], is_reply: bool, says_every_t
     ]
     if is_reply:  # its parent is the subject, and most other coins are only mentioned
         bare = [each for each in bare if each.only_names_coins or each in opening]
-    above = [each for each in bare if each in clauses[:at]]
+    above = [each for each in bare if each.tokens[0].start < order.clause.tokens[0].start]
     is_a_list_of_results = says_every_trade and len(bare) > 1
     below = [] if is_a_list_of_results else [each for each in bare if not each.opens_a_trade]
     talk = [each for each in opening if each.coins[0].kind is not Kind.WORD or each.coins[0] in each.tokens[:2]]

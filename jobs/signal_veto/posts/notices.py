@@ -115,6 +115,8 @@ def asks_for_action(clause: Clause) -> bool:
         return is_placed or _is_unspaced(clause)  # 止損 is also "get out at a loss"
     if clause.has(Kind.TARGET):
         return (has_price and not clause.has(Kind.TICK)) or _takes_profit(clause)
+    if clause.has(Kind.BREAKEVEN):
+        return not (is_report or clause.has(Kind.STILL, Kind.HOLD, Kind.WAS))
     is_the_fill = clause.kinds[:3] == [Kind.MORE, Kind.ENTRY, Kind.MARKET]  # "average entry price"
     is_old = is_report or is_the_fill or clause.has(Kind.WILL, *_STATES)
     return clause.has(Kind.ENTRY, Kind.PLACE, Kind.MORE, *SIDES) and not is_old
