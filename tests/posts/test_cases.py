@@ -111,6 +111,54 @@ CALLS = {
     "ar 長線\n进场位置：21.42/21\n止損：18.60\n目标位置：25\n槓桿（2-5X）": "ARUSDT long 21-21.42 > 25 ! 18.60 x5",
     "UNI 多\n進場5\n止盈6\n止損4": "UNIUSDT long 5 > 6 ! 4 x0",
     "The 多\n进场位置;0.23\n止盈:0.25-0.25-0.27\n止损；0.22": "THEUSDT long 0.23 > 0.25; 0.27 ! 0.22 x0",
+    # Other languages.
+    "🚨 NUEVA SEÑAL 🚨\nMoneda: #ADA/USDT\nDirección: LARGO\nApalancamiento: Cruzado 20x\nZona de entrada: 0,52 - 0,50\nObjetivos:\n1) 0,54\n2) 0,57\nStop Loss: 0,47\nUsa solo el 2% de tu capital":
+        "ADAUSDT long 0,50-0,52 > 0,54; 0,57 ! 0,47 x20",
+    "#ADA COMPRA\nPrecio de entrada: 0.52\nToma de ganancias 1: 0.54\nToma de ganancias 2: 0.57\nParada de pérdida: por debajo de 0.47":
+        "ADAUSDT long 0.52 > 0.54; 0.57 ! 0.47 x0",
+    "SINAL VIP\nMoeda: ADA/USDT\nTipo: VENDA (Short)\nAlavancagem: 10x isolada\nEntrada: entre 0,52 e 0,53\nAlvo 1: 0,50\nAlvo 2: 0,48\nStop: 0,56":
+        "ADAUSDT short 0,52-0,53 > 0,50; 0,48 ! 0,56 x10",
+    "🎯 Alvo 1 atingido ✅\n#ADA LONG\nEntrada: 0,52\nAlvo: 0,54\nStop: 0,47":
+        "ADAUSDT long 0,52 > 0,54 ! 0,47 x0 ticked",
+    "ADA/USDT UZUN İŞLEM\nGİRİŞ FİYATI: 0.52 - 0.50\nHEDEFLER: 0.54 / 0.57\nZARAR DURDUR: 0.47\nKALDIRAÇ: 10x":
+        "ADAUSDT long 0.50-0.52 > 0.54; 0.57 ! 0.47 x10",
+    "#ADA \nAlım aralığı: 0.50-0.52\nKâr al: 0.54 - 0.57\nStop: 0.47 altı günlük kapanış":
+        "ADAUSDT long 0.50-0.52 > 0.54; 0.57 ! 0.47 x0",
+    "سیگنال جدید\nنماد: ADA/USDT\nجهت: لانگ\nاهرم: ۱۰x\nنقطه ورود: ۰.۵۲\nهدف ۱: ۰.۵۴\nهدف ۲: ۰.۵۷\nحد ضرر: ۰.۴۷\nامتیاز: 85":
+        "ADAUSDT long 0.52 > 0.54; 0.57 ! 0.47 x10",
+    "#ADA خرید\nمحدوده ورود: 0.50 تا 0.52\nتارگت‌ها: 0.54 - 0.57\nاستاپ: 0.47":
+        "ADAUSDT long 0.50-0.52 > 0.54; 0.57 ! 0.47 x0",
+    "العملة: ADA/USDT\nنوع الصفقة: شراء\nسعر الدخول: 0.52\nالهدف الأول: 0.54\nالهدف الثاني: 0.57\nوقف الخسارة: إغلاق 4 ساعات أسفل 0.47\nالرافعة: 10x":
+        "ADAUSDT long 0.52 > 0.54; 0.57 ! 0.47 x10",
+    "Kèo LONG #ADA\nĐiểm vào lệnh: 0.52 - 0.50\nChốt lời: 0.54 - 0.57\nCắt lỗ: 0.47\nĐòn bẩy: x10":
+        "ADAUSDT long 0.50-0.52 > 0.54; 0.57 ! 0.47 x10",
+    "MUA ADA\nVùng mua: 0.50 – 0.52\nMục tiêu: 0.54\nDừng lỗ: 0.47": "ADAUSDT long 0.50-0.52 > 0.54 ! 0.47 x0",
+    "Neues Signal: ADA/USDT Long\nEinstiegszone: 0,50 bis 0,52\nZiel 1: 0,54\nZiel 2: 0,57\nStop-Loss: 0,47\nHebel: 10x":
+        "ADAUSDT long 0,50-0,52 > 0,54; 0,57 ! 0,47 x10",
+    "#ADA ACHAT\nZone d'entrée : 0,50 - 0,52\nObjectif 1 : 0,54\nObjectif 2 : 0,57\nStop : 0,47\nEffet de levier : x10":
+        "ADAUSDT long 0,50-0,52 > 0,54; 0,57 ! 0,47 x10",
+    "Sinyal ADA/USDT\nPosisi: Long\nHarga masuk: 0.52\nAmbil untung: 0.54, 0.57\nBatas rugi: 0.47":
+        "ADAUSDT long 0.52 > 0.54; 0.57 ! 0.47 x0",
+    # A stop as a distance from the worst entry.
+    "#ADA long\nEntry 0.5-0.52\nTP 0.6\nSL 5%": "ADAUSDT long 0.5-0.52 > 0.6 ! 0.494 x0",
+    "#ADA short\nEntry 0.5-0.52\nTP 0.4\nSL 5%": "ADAUSDT short 0.5-0.52 > 0.4 ! 0.525 x0",
+    "#ADA short\nEntry now\nTP 0.4\nStop loss: -2,5%": "ADAUSDT short market > 0.4 ! 2.5% x0",
+    "#ADA long\nEntry 0.5\nTP 0.6\nStop Targets:\n1) 5%": "ADAUSDT long 0.5 > 0.6 ! 0.475 x0",
+    "#ADA long\nEntry 0.5\nTP 0.6\nSL 2% of deposit": "ADAUSDT long 0.5 > 0.6 ! None x0",
+    # Remarks, stakes and ladders.
+    "#ADA long\nEntry 0.5 (DCA 0.48)\nTP 0.6 0.7 20\nSL 0.4 (-20%)": "ADAUSDT long 0.48-0.5 > 0.6; 0.7; 20 ! 0.4 x0",
+    "#ADA long 0.5 (if it breaks, watch 0.45)\nTP 0.6\nSL 0.42": "ADAUSDT long 0.5 > 0.6 ! 0.42 x0",
+    "#ADA long\nEntry 0.5 0.4 lots\nTP 0.6\nSL 0.3": "ADAUSDT long 0.5 > 0.6 ! 0.3 x0",
+    "#ADA long\nEntry 0.5\nTP 0.6\nSL 0.4\nEntering with 40$": "ADAUSDT long 0.5 > 0.6 ! 0.4 x0",
+    "#ADA long\nEntry 0.52\nAdd more at 0.50\nTP 0.6\nSL 0.4": "ADAUSDT long 0.50-0.52 > 0.6 ! 0.4 x0",
+    "#ADA short\nLimit orders:\n30% - 0.52\n30% - 0.53\n40% - 0.54\nSL 0.56\nTP 0.45":
+        "ADAUSDT short 0.52-0.54 > 0.45 ! 0.56 x0",
+    "#ADA long\nEntry 0.5\nTarget 1: 0.6\nTarget 2 - moon: 0.7\nSL 0.4":
+        "ADAUSDT long 0.5 > 0.6; 0.7 ! 0.4 x0",
+    "$ADA\nEntries: 0.52 / 0.50\nProfit taking: 0.55 / 0.6\nCut loss: 0.47":
+        "ADAUSDT long 0.50-0.52 > 0.55; 0.6 ! 0.47 x0",
+    "#BNB long\nEntry 210\nTP 1 212.40\nTP 2 215.10\nSL 205": "BNBUSDT long 210 > 212.40; 215.10 ! 205 x0",
+    "GOLDEN SIGNAL\n#0G\nEntry 0.18\nTP 0.19\nSL 0.16": "0GUSDT long 0.18 > 0.19 ! 0.16 x0",
     # A level is missing.
     "$IO - SHORT X12\nENTRY 1.79 1/2 VOL. DCA : 1.85\nTP : 1.64": "IOUSDT short 1.79-1.85 > 1.64 ! None x12",
     "#ADA LONG\nEntry 0.5\nTP 0.6\nSL 5-10%": "ADAUSDT long 0.5 > 0.6 ! None x0",
@@ -185,6 +233,14 @@ REFUSED = {
     "I NIT 多\n進場 0.64\n止盈 0.7\n止損 0.6": "several coins",
     "✅ Target raggiunto\n#SOL LONG\nTarget 1: 150\nStop: 141": "may be a result notice",
     "SHORT - TINY BAG\nEntry 0.5\nTP 0.4\nSL 0.55": "no coin",
+    "#ADA LONG\nIngresso: 0.52\nObiettivi: 0.54 - 0.57\nStop: 0.47": "it is not clear what the price",
+    "#ADA 롱\n진입가 0.52\n목표가 0.54 0.57\n손절가 0.47": "it is not clear what the price",
+    "ADA/USDT\nWejście 0.52\nCele\n0.54\n0.57\nStrata 0.47": "it is not clear what the price",
+    "#ADA LONG\nEntry 0.52\nObiettivi\n0.54\n0.57\nSL 0.47": "it is not clear what the price",
+    "ADA/USDT wejście 0.52 cel 0.54 strata 0.47": "it is not clear what the price",
+    "#ADA long\nEntry 0.5 - 0.39\nTP 0.6\nSL 0.4": "its entry, 0.39, is out of order",
+    "#ADA long\nEntry 0.5\nTP 0.53 0.55 5.7\nSL 0.4": "its target, 5.7, is far",
+    "ADA Short": "gives no prices",
     "x" * 20_001: "longer than",
 }  # fmt: skip
 
@@ -194,7 +250,7 @@ OTHER = [
     "COIN: $ETH/USDT\nDirection: SHORT\nTarget 1: 1,880✅\nTarget 2: 1,850✅", "#ALGO/USDT Entered entry zone ✅",
     "Ziel erreicht\n#ADA\nZiel 1: 0,6\nGewinn: 40%",
     "$BTC has bounced strongly from the 62k8 price range as planned by us\n$BTC target: 64k5-64k7 price range",
-    "BTC long from 60000 is up 20%", "Long BTC now?",
+    "BTC long from 60000 is up 20%", "Long BTC now?", "#ADA key levels\nSupport: 0.50, 0.48\nResistance: 0.55, 0.58",
 ]  # fmt: skip
 
 NAMING_A_COIN = {
@@ -276,6 +332,20 @@ def test_notices_adverts_and_chat(text):
 @pytest.mark.parametrize("text", NAMING_A_COIN)
 def test_follow_ups_that_name_their_coin(text):
     assert shown(read(text)) == shown(read(text, is_reply=True)) == NAMING_A_COIN[text]
+
+
+@pytest.mark.parametrize(
+    ("text", "is_addition"),
+    [
+        ("Adding more to my #ADA long here\nEntry 0.5\nTP 0.6\nSL 0.4", True),
+        ("#ADA entry 2: 0.5\nTP 0.6\nSL 0.4", True),
+        ("#ADA long\nEntry 0.52, will add more lower\nTP 0.6\nSL 0.4", False),
+        ("#ADA long\nEntry 0.52\nAdd more at 0.50\nTP 0.6\nSL 0.4", False),
+        ("#ADA long\nEntry 1: 0.52\nEntry 2: 0.50\nTP 0.6\nSL 0.4", False),
+    ],
+)
+def test_an_addition_to_a_running_trade(text, is_addition):
+    assert read(text).is_addition == is_addition
 
 
 def test_an_amendment_may_name_its_coin_in_another_of_its_orders():

@@ -26,7 +26,7 @@ CLOSES = [
     "Close at a tiny loss", "Closed manually at breakeven", "TP1 hit earlier, closed the rest here", "I'll close it here", "Close now. Stay safe",
     "Support didn't hold, closing", "CLOSE THE TRADE NOW GENTLEMEN", "Close it out at market price", "Trade closed early +0.4R",
     "Close position\n#CryptoKings", "Close now with 50 pips profit", "Closed due to opposite direction signal", "We are closing this trade in profit",
-    "Close all", "Full close", "Exit at CMP", "Close the position to avoid further drawdown", "BTC may dump, close now", "Close now\nWill post a new one soon",
+    "Closing in small profit", "Close at breakeven now", "Not moving, close it", "Operación cerrada", "Close all", "Full close", "Exit at CMP", "Close the position to avoid further drawdown", "BTC may dump, close now", "Close now\nWill post a new one soon",
     "Закрываю по текущим - 0.5962", "Закрываем сделку, рынок слабый", "закрыл её фулл", "закрываю остаток (10%) сделки по текущим", "0.85走了", "結構破了，先出來",
 ]  # fmt: skip
 
@@ -40,7 +40,8 @@ NO_CLOSES = [
     "Might close this", "Close when it retests", "Close below 0.4 and we are out", "Daily candle closed green", "Market closed", "Closed 50%", "Close some here",
     "Should have closed earlier", "Glad we didn't close", "Who closed already?", "Trade closed at TP3", "Closed at breakeven", "Close your eyes and wait",
     "Entries are closed", "Comments closed", "Exit: 0.62", "Exit plan: trail it", "Closing the week in profit", "Shorts are closing", "Close call",
-    "Close it\n(only if you are in profit)", "Cerrar la mitad", "Close enough", "Don't panic close", "Closing half, rest to TP2", "Close at the end of the day",
+    "Close it\n(only if you are in profit)", "Cerrar la mitad", "Cerrada la mitad", "Operación no cerrada", "Close the candle above it", "We will wait for the breakout, close it, then buy",
+    "Close enough", "Don't panic close", "Closing half, rest to TP2", "Close at the end of the day",
     "多單穩健的，先走", "怕大盤下跌的直接出", "破位走反手", "Закрываем неделю в плюс", "Выходим на новый уровень", "Вышел отчёт по инфляции", "Кто хочет - закрывайте",
 ]  # fmt: skip
 
@@ -54,12 +55,12 @@ REPLIES = {
     "move_stop entry": [
         "TP1 hit SL to entry", "Stops to breakeven", "Set BE", "SL ➡️ entry", "TP1 ✅ move your stop loss to the entry price to secure the trade",
         "Stop loss moved to break even", "Make the trade risk free", "upd стоп в бу", "Тп 1 🥳 в бу перевел", "Стоп на точку входа, лимитку убираем",
-        "Bring SL to cost", "Nice pump! SL at entry now", "Move to BE",
+        "Bring SL to cost", "Mova o stop para o ponto de entrada", "Mover el stop a entrada", "Nice pump! SL at entry now", "Move to BE",
     ],
     "move_stop entry ?": ["Close 50%. SL at entry", "Забрали первую цель, закрыл 60% позиции, стоп в б\\у", "Take some profit and move SL to BE"],
     "move_stop 0.95": ["New SL: 0.95", "SL - 0.95", "Trail stop to 0.95 (+2%)", "Stop loss updated to 0.95", "SL should be 0.95", "Raise the stop to $0.95"],
     "move_stop ?": ["Tighten your stops", "SL to 0.9. SL to 0.95"],
-    None: ["Sl -0.5", "SL +0.5", "стоп 2.6 убытка", "Stop loss must be respected", "Stop dreaming of a cheaper entry", "❌ 3 slots left", "Will move SL to BE soon", "Stopped 3 times"],
+    None: ["Sl -0.5", "SL +0.5", "стоп 2.6 убытка", "Stop loss must be respected", "Stop dreaming of a cheaper entry", "❌ 3 slots left", "Will move SL to BE soon", "Stopped 3 times", "SL was 1.25", "Stop hunt at 1.25", "Price is moving to breakeven", "Stop en entrada si toca TP1"],
 }  # fmt: skip
 
 NO_REPLIES = {
@@ -113,7 +114,7 @@ NEED_ATTENTION = [
     "", " ", "❌", "⚠️", "Close 50%", "TP1 hit, close half", "Take profit now", "TP1 hit, take profit", "Book profits", "Secure some gains", "close if we lose 90k", "DCA 30% volume",
     "Add more here", "Decrease leverage 8x", "TP: 2.27 - 2.36", "New target 0.7", "Jetzt alles raus", "TP1 hit, sluit alles", "TP1 hit bank it", "Get rid of this",
     "ABANDON", "SELL", "Sell now", "Buy again", "Move SL to entry after TP1", "Don't hold this", "Hold 20%", "Closed 50%", "+40% cash in", "平一半", "減倉", "Фиксируйте часть", "ปิดออเดอร์",
-    "Long again", "TP1 hit. BOUNCE OUTTA THERE", "Set TP4", "We are out", "Out", "Flat now", "Done with this one", "Reverse to short", "Take it", "Go short", "Stop the trade", "Cover", "0.1810", "SL hit, long OP again", "止損", "激進可現價輕倉進",
+    "Long again", "TP1 hit. BOUNCE OUTTA THERE", "Set TP4", "We are out", "Out", "Flat now", "Done with this one", "Reverse to short", "Take it", "Go short", "Stop the trade", "Continue 50%", "Breakeven", "TP1 alcanzado cierren todo", "Cover", "0.1810", "SL hit, long OP again", "止損", "激進可現價輕倉進",
     "Profit booked, trade over",
 ]  # fmt: skip
 

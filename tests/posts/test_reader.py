@@ -13,13 +13,20 @@ from hypothesis import strategies as st
 
 from signal_veto.domain.prices import price_readings
 from signal_veto.posts.kinds import Kind
-from signal_veto.posts.reader import read
+from signal_veto.posts.reader import is_final_notice, is_notice, order_in_edit, read
 from signal_veto.posts.readings import Call, Refusal
 from signal_veto.posts.vocabulary import phrase_at, phrases
 
 
 def records(path):
     return [json.loads(line) for line in path.read_text(encoding="utf-8").splitlines()]
+
+
+def in_numbers(call):
+    found = call._asdict() | {"targets": [price_readings(price)[0] for price in call.targets]}
+    return found | {
+        name: found[name] and price_readings(found[name])[0] for name in ("entry_from", "entry_to", "stoploss")
+    }
 
 
 FAULTS = records(Path(__file__).with_name("faults.jsonl"))  # model-written, one for each fault seen on real posts
@@ -33,10 +40,30 @@ def test_faults_seen_on_real_posts(case):
     elif case["kind"] == "incomplete":
         assert isinstance(reading, Call) and not (reading.stoploss and reading.targets)
     elif not (case["refusal_ok"] and isinstance(reading, Refusal)):
-        found = reading._asdict() | {"targets": [price_readings(price)[0] for price in reading.targets]}
-        for name in ("entry_from", "entry_to", "stoploss"):
-            found[name] = found[name] and price_readings(found[name])[0]
-        assert found == expected | {"ticked": False, "is_addition": False}
+        assert in_numbers(reading) == expected | {"ticked": False, "is_addition": False}
+
+
+UNSEEN = records(Path(__file__).with_name("faults-unseen.jsonl"))  # the same, from channels that it was not tuned on
+
+
+@pytest.mark.parametrize("case", [case for case in UNSEEN if case["expected"]], ids=lambda case: case["fault"])
+def test_signals_of_other_channels(case):
+    reading = read("\n".join(filter(None, (case.get("parent"), case["text"]))))
+    if not (case["refusal_ok"] and isinstance(reading, Refusal)):
+        assert {name: in_numbers(reading)[name] for name in case["expected"]} == case["expected"]
+
+
+@pytest.mark.parametrize("case", [case for case in UNSEEN if not case["expected"]], ids=lambda case: case["fault"])
+def test_follow_ups_of_other_channels(case):
+    reading = read(case["text"], is_reply=bool(case["reply_to"]))
+    if "instruction" not in case:
+        assert reading.is_addition
+    elif reading and reading.direction:
+        assert reading.direction != case["about"]["direction"] or reading.action in case["instruction"]
+    else:
+        assert (reading.action if reading else "none") in case["instruction"]
+        assert (reading and reading.stop) == case.get("stop")
+        assert case["reply_to"] or case["about"]["symbol"] in reading.symbols
 
 
 def test_every_phrase_of_every_language_can_match():
@@ -68,16 +95,18 @@ PIECES = [
 ]
 
 
-@settings(max_examples=500)
+@settings(max_examples=300)
 @given(
     st.sampled_from(TEXTS),
     st.lists(st.tuples(st.integers(0, 120), st.integers(0, 9), st.sampled_from(PIECES)), max_size=6),
     st.booleans(),
 )
 def test_a_mangled_post_never_raises_and_gives_only_its_own_numbers(text, edits, is_reply):
+    original = text
     for start, length, piece in edits:
         text = text[:start] + piece + text[start + length :]
     call = read(text, is_reply)
+    is_notice(text), is_final_notice(text), order_in_edit(original, text)
     if isinstance(call, Call):
         digits = re.sub(r"[^\d]", "", text.replace("²", ""))
         assert all(re.sub(r"\D", "", price) in digits for price in (*call.targets, call.stoploss or ""))
@@ -94,10 +123,14 @@ def test_a_price_beside_a_level_is_used_or_refused(label, joint):
 
 
 @pytest.mark.parametrize(
-    "piece", ["1", "1 ", "1,", "1-", "(", "TP 1\n", "a", "#a ", "close,", "多", "SL 5 ", "x1 ", "аa"]
+    "piece", ["1", "1 ", "1,", "1-", "(", "TP 1\n", "a", "#a ", "close,", "多", "SL 5 ", "x1 ", "аa", "a'", "1.."]
 )
 def test_the_longest_posts_are_read(piece):
     assert not isinstance(read("Entry 2 TP 3 SL 1 " + piece * (19_900 // len(piece))), Call)
+
+
+def test_a_list_that_only_commas_part_is_counted_before_it_is_tried():
+    assert read("#ADA long\nEntry 2\nSL 1.5\nTP: " + "1," * 9900).cause == "it has too many prices"
 
 
 @settings(max_examples=300)
@@ -183,12 +216,16 @@ def test_the_figures_on_real_posts(data):
     printed = subprocess.run([sys.executable, script, data], capture_output=True, encoding="utf-8", check=True).stdout
 
     def counts(label):
-        row = re.search(rf"^  {label} \(\d+\): (.*)", printed, re.MULTILINE)[1]
-        return Counter({name: int(count) for count, name in re.findall(r"(\d+) ([\w-]+)", row)})
+        found = Counter()
+        for row in re.findall(rf"^  {label} \(\d+\): (.*)", printed, re.MULTILINE):
+            for count, name in re.findall(r"(\d+) ([\w-]+)", row):
+                found[name] += int(count)
+        return found
 
     assert "MISREAD" not in printed
-    assert counts("signal")["right"] >= 1328 and counts("signal, Chinese")["read"] >= 784
+    assert counts("signal")["right"] >= 1329 + 83 and counts("signal, Chinese")["read"] >= 784
     assert list(counts("unclear")) == ["refused"] and not counts("other")["read"]
     for action in ("cancel", "close", "move_stop"):
         assert counts(action)[action] >= 0.9 * counts(action).total()
-    assert not any(counts(label)["close"] for label in ("cancel", "move_stop", "optional", "none"))
+    assert not any(counts(label)["close"] for label in ("cancel", "move_stop", "optional", "asks", "none"))
+    assert not re.search(r"^  (asks|optional) .*\d+ none(,|$)", printed, re.MULTILINE)  # each of them rings

@@ -39,6 +39,14 @@ class Clause:
         """As "long ARB" may, after an order."""
         return bool(self.coins) and self.find(*SIDES) < self.tokens.index(self.coins[0])
 
+    @property
+    def has_a_round_share(self) -> bool:
+        return any(map(self.is_round, self.tokens))
+
+    def is_round(self, token: Token) -> bool:
+        """As a share of a position is, such as 25%, and a result seldom is."""
+        return token.kind is Kind.PERCENT and bool(_ROUND_SHARE.fullmatch(self.text[token.span]))
+
     def is_signed(self, token: Token) -> bool:
         """Whether a figure is a gain or a loss. The dash of "close -50%" or "SL-0.5" may be no minus."""
         before = self.text[max(0, token.start - 2) : token.start]
@@ -46,7 +54,7 @@ class Clause:
             return True
         if token.kind is Kind.NUMBER:
             return before in ("-", " -", "\n-", "(-")
-        may_be_a_share = _ROUND_SHARE.fullmatch(self.text[token.span]) and self.has(*CLOSES)
+        may_be_a_share = self.is_round(token) and self.has(*CLOSES)
         return before.endswith("-") and not may_be_a_share
 
 

@@ -26,6 +26,8 @@ def close_in(clause: Clause, sentences: list[Sentence]) -> Close:
     verb = clause.find(*CLOSES)
     is_passive = clause.kinds[verb] is Kind.CLOSED and not _names_the_trade(clause, clause.tokens[verb + 1 :][:2])
     others = [each for sentence in sentences for each in sentence]
+    if Kind.CANDLE in clause.kinds[max(0, verb - 1) : verb + 3]:
+        return Close.REPORTED
     if clause.has(Kind.PART, Kind.RANGE) or _has_a_share(clause, verb):
         return Close.PARTIAL
     if clause.kinds[verb] is Kind.CLOSED and (_has_another_subject(clause, verb) or _has_another_object(clause, verb)):
@@ -127,14 +129,10 @@ def _has_a_share(clause: Clause, verb: int) -> bool:
         before, after = kinds[index], kinds[index + 2]
         is_introduced = before in (Kind.WITH, Kind.FROM, Kind.AT) or index < verb
         is_result = after is Kind.LOSS or (after is Kind.GAIN and is_introduced)
-        is_result |= not _OUTCOMES.isdisjoint(kinds[max(0, index - 1) : index + 1]) and not _is_round(clause, token)
+        is_result |= not _OUTCOMES.isdisjoint(kinds[max(0, index - 1) : index + 1]) and not clause.is_round(token)
         if not (is_result or Kind.REST in clause.kinds[:index]):
             return True
     return False
-
-
-def _is_round(clause: Clause, percent: Token) -> bool:
-    return bool(re.fullmatch(r"\d[05] ?%", clause.text[percent.span]))
 
 
 def _is_qualified_nearby(close: Clause, sentences: list[Sentence]) -> bool:
@@ -144,6 +142,7 @@ def _is_qualified_nearby(close: Clause, sentences: list[Sentence]) -> bool:
     return (
         _is_an_open_condition(above)
         or _is_a_proviso(after)
+        or (any(each.has(Kind.WILL) for each in own[: own.index(close)]) and not close.has(Kind.MARKET, Kind.HERE))
         or any(map(_narrows_it, before[-2:] + after[:1]))
         or any(map(_is_only_a_share, before[-1:] + after[:2]))
         or any(each.has(*_UPKEEP) and not (each.has(Kind.NOT) or _is_about_another_coin(each, close)) for each in own)

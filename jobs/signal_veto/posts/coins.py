@@ -194,7 +194,7 @@ class _Heading:
         mark, name = tag.shape[0], tag.shape[1:]
         if self._is_beside_the_side(index) or (mark == "$" and self.has_side):
             return _Claim.SURE
-        if mark == "#" and (len(name) == 1 or name.istitle() or not name.isascii()):
+        if mark == "#" and (len(name) == 1 or (name.istitle() and not name.isupper()) or not name.isascii()):
             return _Claim.FAINT
         return _Claim.ALONE if self.is_prose else _Claim.MARKED
 

@@ -53,6 +53,7 @@ class Sorter:
         self.garbled: list[Token] = []
         self._field = self._last_said = Field(Kind.PLACE)
         self._kinds: list[Kind] = []
+        self._line_label: Kind | None = None  # the one that the line above began under
         self._struck = False
         self._in_heading = True
         self._awaited = False  # a label above has had no number yet
@@ -62,8 +63,9 @@ class Sorter:
             self._read(line)
 
     def _read(self, line: Line) -> None:
-        carried = self._carried()
-        self._line, self._kinds = line, kinds_of(line)
+        is_a_ladder = line[0].kind is Kind.PERCENT and self._kinds[:1] == [Kind.PERCENT]  # "30% 0.52" under "20% 0.55"
+        carried = self._line_label if is_a_ladder else self._carried()
+        self._line, self._kinds, self._line_label = line, kinds_of(line), carried
         self._is_prose = unknown_words(line) >= PROSE_WORDS or (Kind.HOLD in self._kinds and not self._in_heading)
         self._outer: list[Field] = []  # the fields that open brackets have interrupted
         self._words, self._advice, self._in_remark = 0, False, False

@@ -158,7 +158,9 @@ def _cancel(clause: Clause) -> _Order | None:
     what = [kind for kind in clause.kinds[clause.find(Kind.CANCEL) + 1 :] if kind not in FILLERS][:1]
     if what == [Kind.TARGET]:
         return None
-    return _Order("move_stop" if what == [Kind.STOP] else "cancel", clause, is_doubtful=clause.has(*CLOSES))
+    return _Order(
+        "move_stop" if what == [Kind.STOP] else "cancel", clause, is_doubtful=clause.has(Kind.WHOEVER, *CLOSES)
+    )
 
 
 def _moves_the_entry(clause: Clause) -> bool:

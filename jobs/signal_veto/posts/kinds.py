@@ -88,6 +88,7 @@ class Kind(IntEnum):
     FROM = auto()  # before the old price of "move the stop from 0.4 to 0.5"
     AT = auto()  # before a place or a time
     WITH = auto()  # before a result
+    CANDLE = auto()  # "daily": then it is no trade that closes
     SET = auto()
     OR = auto()
     HERE = auto()

@@ -108,7 +108,9 @@ def asks_for_action(clause: Clause) -> bool:
         return True
     if clause.has(Kind.RESULT):
         return False
-    if clause.has(Kind.HOLD) and clause.has(Kind.NOT, Kind.PERCENT, Kind.REST, Kind.OR) and not is_report:
+    if not is_report and (
+        clause.has_a_round_share or (clause.has(Kind.HOLD) and clause.has(Kind.NOT, Kind.REST, Kind.OR))
+    ):
         return True
     if clause.has(Kind.STOP) and not clause.has(Kind.TICK):
         is_placed = has_price or clause.has(Kind.BREAKEVEN, Kind.ENTRY, Kind.TARGET, Kind.CONDITION, Kind.MARKET)
@@ -143,13 +145,19 @@ def _takes_profit(clause: Clause) -> bool:
 
 
 def _is_understood(clause: Clause, is_first: bool) -> bool:
-    """A result may have two unknown words in it, unless one could be a verb, as in "TP1 hit bank it"."""
+    """A result may have two unknown words before it, unless one could be a verb, as in "bank it TP1 hit"."""
     is_shouted = clause.text[clause.tokens[0].start : clause.tokens[-1].end].isupper()
     may_have_a_coin = _has_news(clause) or (is_first and not is_shouted)
     unknown = clause.unknown + [token for token in clause.coins if token.kind is Kind.WORD and not may_have_a_coin]
     unknown = [token for token in unknown if not is_harmless(token.shape)]
-    has_verb = any(one in unknown and other.kind in _OBJECTS for one, other in pairwise(clause.tokens))
-    return not unknown or (clause.has(Kind.RESULT) and len(unknown) <= 2 and not (has_verb or _is_unspaced(clause)))
+    lead_in = clause.tokens[: clause.find(Kind.RESULT)]
+    has_verb = any(one in unknown and other.kind in _OBJECTS for one, other in pairwise(lead_in))
+    return not unknown or (
+        clause.has(Kind.RESULT)
+        and len(unknown) <= 2
+        and unknown[-1] in lead_in
+        and not (has_verb or _is_unspaced(clause))
+    )
 
 
 # A signal

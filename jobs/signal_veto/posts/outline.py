@@ -87,6 +87,12 @@ class Outline(Layout):
         return bool(opening) and is_terse and kinds.isdisjoint(_TALK if is_labelled else {*_TALK, Kind.PERCENT})
 
     @cached_property
+    def is_only_a_heading(self) -> bool:
+        """As "BTC short" is, whose prices may follow in a picture or a reply."""
+        is_terse = len(self.lines) == 1 and len(self.lines[0]) == 2 and bool(self.direction)
+        return is_terse and any(coin.kind is not Kind.WORD or coin.shape.isupper() for coin in self.coins)
+
+    @cached_property
     def is_addition(self) -> bool:
         """It says so above its targets and its stop, where a new signal would not yet speak of adding."""
         end = min([level[0].numbers[0].start for level in (self.targets, self.stop) if level], default=len(self.shape))
@@ -111,10 +117,15 @@ class Outline(Layout):
         heading = [line for line in self.heading if kinds_of(line[:3]) != [Kind.CANCEL, Kind.ENTRY, Kind.COLON]]
         above = [[token for token in unbracketed(line) if token.start <= end] for line in heading]
         orders = [line for line in above if line and _gives_an_order(line) and other_words(line) < 3]
-        if self.is_update or any(Kind.MOVE in kinds_of(line) for line in orders):
+        sets_the_stop = not self.targets and any(_sets_the_stop(line) for line in above)
+        if self.is_update or sets_the_stop or any(Kind.MOVE in kinds_of(line) for line in orders):
             return self.lines
         below = [line for line in self.lines[len(self.heading) :] if Kind.CANCEL in kinds_of(line)]
         return orders + [line for line in below if _QUALIFIERS.isdisjoint(kinds_of(line))]
+
+
+def _sets_the_stop(line: Line) -> bool:
+    return [kind for kind in kinds_of(line) if kind is not Kind.FILLER][:2] == [Kind.SET, Kind.STOP]
 
 
 def _gives_an_order(line: Line) -> bool:

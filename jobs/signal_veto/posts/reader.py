@@ -129,6 +129,8 @@ def _stands_alone(post: Outline, symbols: list[str], is_reply: bool) -> bool:
 
 
 def _nearly_a_call(post: Outline, text: str, is_reply: bool) -> Refusal | None:
+    if post.is_only_a_heading and not is_reply:
+        return Refusal("it gives no prices", _certain_fields(post, text))
     doubt = unknown_labels(post, text)
     is_listed = post.is_listed and (post.has_entry_label or not is_reply) and not post.afterthoughts
     if not (doubt or is_listed) or post.ticked or len(symbols_of(post.coins, text)) != 1:
@@ -161,7 +163,9 @@ def _certain_prices(level: list[Field], post: Outline, text: str) -> Prices:
     """No stray number may stand among them, and they must stand in order and near each other."""
     if not level or any(each.struck or not each.plain for each in level):
         return ()
-    start, end = level[0].numbers[0].start, text.find("\n", level[-1].numbers[-1].end) % (len(text) + 1)
+    start, end = level[0].numbers[0].start, level[-1].numbers[-1].end
+    starts = [each.numbers[0].start for each in post.entry + post.targets + post.stop]
+    end = min([other for other in starts if other > end], default=len(text))  # where the next level begins
     if any(
         start <= token.start < end for token in (*post.garbled, *post.shares, *(each.token for each in post.strays))
     ):
@@ -183,8 +187,10 @@ def _call(post: Outline, symbols: list[str], text: str) -> Call:
         raise BadSignal(doubt.worded(text))
     low, high = levels.entry or (None, None)
     leverage = top_leverage(post.leverage, text)
+    first_entry = post.entry[0].index if post.entry else None
+    is_addition = post.is_addition or bool(first_entry and int(text[first_entry.span]) == 2 and not post.entry[1:])
     stop = levels.stop or (post.stop_distance and stop_at_distance(text[post.stop_distance.span], levels))
-    return Call(symbols[0], levels.direction, low, high, levels.targets, stop, leverage, post.ticked, post.is_addition)
+    return Call(symbols[0], levels.direction, low, high, levels.targets, stop, leverage, post.ticked, is_addition)
 
 
 def _prices(fields: list[Field], text: str) -> Prices:

@@ -195,6 +195,8 @@ def _numbers_an_item(line: Line, index: int, in_brackets: bool) -> bool:
         return following in (Kind.PERIOD, Kind.COLON) or (following in LEVELS and Kind.NUMBER in after)
     if following is Kind.BRACKET and Kind.END_BRACKET in after:  # Entry 1 (half): 0.54
         after = after[after.index(Kind.END_BRACKET) + 1 :]
+    if before.kind in LEVELS and after[:2] == [Kind.DASH, Kind.WORD] and Kind.COLON in after and Kind.NUMBER in after:
+        return Kind.COLON in after[: after.index(Kind.NUMBER)] and LEVELS.isdisjoint(after)  # Target 6 - moon: 0.9
     return after[:1] == [Kind.COLON] and before.kind is not Kind.COLON
 
 

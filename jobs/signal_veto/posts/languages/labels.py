@@ -1,4 +1,4 @@
-"""Languages whose signals are read, but not their orders: a reply in one of them asks the trader to look."""
+"""Languages whose signals are read, but few of their orders: most replies in them ask the trader to look."""
 
 from signal_veto.posts.kinds import Kind
 
@@ -22,10 +22,15 @@ SPANISH = {
     Kind.GAIN: "ganancia*, beneficio*",
     Kind.UPDATE: "actualizaci[oó]n",
     Kind.EXAMPLE: "ejemplo",
-    Kind.CONDITION: "cuando, despu[eé]s, al llegar, al tocar",
+    Kind.CANCEL: "cancelad[oa]*, anulad[oa]*",
+    Kind.CLOSED: "cerrad[oa]*",
+    Kind.MOVE: "mover, mueve, muevan, movemos, movido",
+    Kind.PART: "mitad, parte, parcial*",
+    Kind.CONDITION: "si, cuando, despu[eé]s, al llegar, al tocar",
     Kind.AND: "y",
-    Kind.JARGON: "se[nñ]al, operaci[oó]n, direcci[oó]n, tipo, futuros, nueva, corto plazo, largo plazo, medio plazo",
-    Kind.FILLER: "de, del, en, entre, hasta, debajo, encima, por, punto*, posici[oó]n",
+    Kind.JARGON: "se[nñ]al, direcci[oó]n, tipo, futuros, nueva, corto plazo, largo plazo, medio plazo",
+    Kind.FILLER: "de, del, el, al, en, entre, hasta, debajo, encima, por, punto*",
+    Kind.TRADE: "operaci[oó]n, posici[oó]n",
 }
 
 PORTUGUESE = {
@@ -42,10 +47,15 @@ PORTUGUESE = {
     Kind.GAIN: "lucro*",
     Kind.UPDATE: "atualiza[cç][aã]o",
     Kind.EXAMPLE: "exemplo",
-    Kind.CONDITION: "quando, ap[oó]s, ao atingir",
+    Kind.CLOSED: "fechad[oa]*, encerrad[oa]*",
+    Kind.MOVE: "mova, movam",
+    Kind.PART: "metade",
+    Kind.NOT: "n[aã]o",
+    Kind.CONDITION: "se, caso, quando, ap[oó]s, ao atingir",
     Kind.AND: "e",
-    Kind.JARGON: "sinal, opera[cç][aã]o, dire[cç][aã]o, curto prazo, longo prazo",
-    Kind.FILLER: "em, até, abaixo, acima, ponto*, posi[cç][aã]o",
+    Kind.JARGON: "sinal, dire[cç][aã]o, curto prazo, longo prazo",
+    Kind.FILLER: "em, para, para o, até, abaixo, acima, ponto*",
+    Kind.TRADE: "opera[cç][aã]o, posi[cç][aã]o",
 }
 
 FRENCH = {
@@ -166,6 +176,8 @@ ARABIC = {
     Kind.BUY: "شراء, الشراء",
     Kind.SELL: "بیع, البیع",
     Kind.COIN: "العمل[ةه], عمل[ةه], الزوج",
+    Kind.CLOSED: "تم الاغلاق, تم اغلاق, مغلق[ةه]",
+    Kind.PART: "جزئی*, جزء, نصف",
     Kind.RESULT: "تحقق, تحقیق, تم, ضرب",
     Kind.GAIN: "ربح, الربح, ارباح, الارباح",
     Kind.UPDATE: "تحدیث",
