@@ -26,7 +26,13 @@ def test_it_writes_a_private_dry_run_and_prints_commands_to_paste(job, tmp_path)
     printed = job.run("freqtrade", "new/it's my böt", cwd=tmp_path).stdout
     config = json.loads((folder / "config.json").read_bytes())
     assert (config["dry_run"], config["trading_mode"], config["margin_mode"]) == (True, "futures", "isolated")
-    assert config["signal_veto"] == {"database": str(job.database), "risk_pct": 1}
+    assert config["signal_veto"] == {
+        "database": str(job.database),
+        "risk_pct": 1,
+        "max_leverage": 5,
+        "max_daily_loss_pct": 5,
+    }
+    assert Sizing.from_config(config) == Sizing()
     assert (folder / "config.json").stat().st_mode & 0o777 == 0o600
     commands = [shlex.split(line) for line in printed.splitlines() if line.startswith("  ")]
     assert commands[:3] == [
@@ -40,7 +46,7 @@ def test_it_writes_a_private_dry_run_and_prints_commands_to_paste(job, tmp_path)
     imported = {node.module for node in nodes if isinstance(node, ast.ImportFrom)}
     imported |= {name.name for node in nodes if isinstance(node, ast.Import) for name in node.names}
     outside = {name.split(".")[0] for name in imported} - sys.stdlib_module_names - {path.stem for path in files}
-    assert outside == {"freqtrade", "pandas"}
+    assert outside == {"freqtrade", "ccxt", "pandas"}
 
 
 def test_it_keeps_edits_and_renews_only_a_strategy_that_has_none(job, tmp_path):

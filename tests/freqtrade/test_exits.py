@@ -59,7 +59,7 @@ def test_a_stop_that_the_price_has_passed_ends_the_trade(desk):
 
 
 def test_shares_through_jumps_and_the_exchanges_limits(desk):
-    jump, crumb, coarse = desk.signal(), desk.signal(coin="ZEC", leverage=1), desk.signal(coin="YFI", stoploss=97)
+    jump, crumb, coarse = desk.signal(), desk.signal(coin="ZEC", stoploss=90), desk.signal(coin="YFI", stoploss=97)
     desk.enter(jump, crumb, coarse)
     jump.move(102.5), crumb.move(101), coarse.move(101)
     desk.wait(lambda: len(jump.prices) == len(crumb.prices) == len(coarse.prices) == 2)
@@ -88,7 +88,7 @@ def test_follow_ups_and_revisions_of_an_open_trade(desk):
     desk.wait(lambda: gone.ending == "closed")
     desk.bot.loops()
     assert [signal.trade["stop_loss"] for signal in signals[:6]] == [98, 99.2, 99, 98, 98, 98]
-    assert [len(signal.said("keeps the old plan")) for signal in (flipped, renamed)] == [1, 1]
+    assert [len(signal.notes("alarm")) for signal in signals[:6]] == [0, 0, 0, 1, 1, 1]
 
     cancelled.move(101), tighter.move(103), flipped.move(103)
     desk.wait(lambda: flipped.ending == "target" and cancelled.trade["stop_loss"] == 100)  # a step with no share
@@ -108,14 +108,14 @@ def test_without_the_database_nothing_is_entered_and_open_trades_go_on(desk):
         desk.job.database.write_text("This is no database. " * 100)
         winner.move(101), loser.move(102), resting.move(99.2)
         desk.wait(lambda: loser.ending == "stop" and winner.trade["stop_loss"] == 100)
-        desk.bot.loops()
-        assert (winner.shares, resting.trade, len(desk.bot.log("Cannot read"))) == ([0.333], {}, 1)
+        desk.wait(lambda: any("cannot read the signals" in problem for problem in desk.bot.heartbeat.problems))
+        assert (winner.shares, resting.trade, resting.refusal) == ([0.333], {}, "")
     finally:
         if state.exists():
             state.rename(desk.job.home / "broken")
         away.rename(state)
     assert desk.wait(lambda: resting.prices) == [99.2]
-    assert len(desk.bot.log("can be read again")) == 1
+    desk.wait(lambda: not desk.bot.heartbeat.problems)
 
 
 # Each price is one flat candle for `score`. They land on the targets, since `score` gives a jump past one no credit.

@@ -14,11 +14,17 @@ from contextlib import closing
 
 import httpx
 
+from signal_veto.freqtrade.notes import read_heartbeat, read_notes
 from support.job import wait_for
 from support.server import CLOSED_PORT
 
 _OTHER_APIS = """sapiV2 sapiV3 sapiV4 dapiPublic dapiPrivate dapiPrivateV2 dapiData eapiPublic eapiPrivate fapiData
 public private v1 papi papiV2""".split()  # noqa: SIM905
+
+# ccxt chooses its table of error codes by the host's name, so on loopback it would not use the one for futures.
+_FUTURES_ERRORS = """import ccxt
+ccxt.binance.get_exceptions_by_url = lambda self, url, kind: self.exceptions["linear"].get(kind, {})
+"""
 
 
 def api_server():
@@ -30,8 +36,9 @@ def api_server():
 class Bot:
     """The written configuration is used as it is. `config` goes in a second file, with the loopback URLs."""
 
-    def __init__(self, program, job, futures, folder, rate_limited=True, **config):
-        job.run("freqtrade", folder)
+    def __init__(self, program, job, futures, folder, **config):
+        if not folder.exists():
+            job.run("freqtrade", folder)
         self.program, self.folder, self.process = program, folder, None
         self.trades_file, self.log_file = folder / "trades.dryrun.sqlite", folder / "output.log"
         urls = dict.fromkeys(_OTHER_APIS, CLOSED_PORT) | {
@@ -41,7 +48,7 @@ class Bot:
         }
         urls["sapi"] = f"{futures.url}/sapi/v1"
         self.config = {
-            "exchange": {"ccxt_config": {"urls": {"api": urls}, "enableRateLimit": rate_limited}},
+            "exchange": {"ccxt_config": {"urls": {"api": urls}}},
             "internals": {"heartbeat_interval": 0.001},  # a line in the log after each loop
         } | config
 
@@ -56,13 +63,23 @@ class Bot:
     def __exit__(self, *_):
         self.kill()
 
+    def go_live(self):
+        """Make the edits that docs/freqtrade.md asks for."""
+        path = self.folder / "config.json"
+        config = json.loads(path.read_text().replace("trades.dryrun", "trades.live")) | {"dry_run": False}
+        config["exchange"] |= {"key": "pretend", "secret": "pretend"}
+        path.write_text(json.dumps(config))
+        self.trades_file = self.folder / "trades.live.sqlite"
+
     def launch(self):
+        (self.folder / "sitecustomize.py").write_text(_FUTURES_ERRORS)
         (self.folder / "loopback.json").write_text(json.dumps(self.config))
         configs = ["-c", self.folder / "config.json", "-c", self.folder / "loopback.json"]
         with self.log_file.open("a") as log:
             self.process = subprocess.Popen(
                 [self.program, "trade", "--userdir", self.folder, *configs],
-                env={"PATH": os.environ["PATH"], "COLUMNS": "1000", "OPENBLAS_NUM_THREADS": "1"},
+                env={"PATH": os.environ["PATH"], "COLUMNS": "1000", "OPENBLAS_NUM_THREADS": "1"}
+                | {"PYTHONPATH": str(self.folder)},
                 cwd="/",
                 stdout=log,
                 stderr=log,
@@ -97,17 +114,25 @@ class Bot:
         goal = len(self.log("Bot heartbeat")) + count
         self.wait(lambda: len(self.log("Bot heartbeat")) >= goal, seconds)
 
-    def command(self, method, path):
+    def command(self, method, path, **body):
         """Act as its user does. The configuration needs an `api_server()`.
 
         The answer is ignored, since freqtrade reports an error even when it has cancelled an entry.
         """
         api = self.config["api_server"]
         url = f"http://127.0.0.1:{api['listen_port']}/api/v1/{path}"
-        httpx.request(method, url, auth=(api["username"], api["password"]), timeout=60, trust_env=False)
+        user = api["username"], api["password"]
+        httpx.request(method, url, json=body or None, auth=user, timeout=60, trust_env=False)
 
     def log(self, *words):
         return [line for line in self.log_file.read_text().splitlines() if all(word in line for word in words)]
+
+    def notes(self, key, kind):
+        return [note for note in read_notes(self.folder)[0] if (note.key, note.kind) == (key, kind)]
+
+    @property
+    def heartbeat(self):
+        return read_heartbeat(self.folder)
 
     def sql(self, statement, *values):
         with closing(sqlite3.connect(self.trades_file, timeout=30, isolation_level=None)) as db:

@@ -1,10 +1,12 @@
 """A home, an exchange and a running freqtrade, which many tests can share by each taking coins of their own."""
 
 from contextlib import contextmanager
+from itertools import count
 
 from support.bot import Bot
 from support.exchange import Exchange, steady
 from support.futures import COINS, SPECIAL, Futures
+from support.futures_account import Account
 from support.job import LONG, Job
 from support.provided import provided
 
@@ -16,14 +18,15 @@ class Desk:
 
     def __init__(self, job, futures, bot):
         self.job, self.futures, self.bot = job, futures, bot
-        self._coins = iter(COINS)
+        self._coins, self.reply_ids = iter(COINS), count()
 
     def signal(self, levels=LONG, price=100, coin=None, **columns):
         """Insert one, to be decided at the next tick. Its key is whales:COIN, unless it has another message_id."""
         coin = coin or self.coin()
-        self.futures.prices[coin] = price
-        row = {"channel": "whales", "message_id": coin, "leverage": 10} | levels | {"symbol": coin} | columns
-        return Handle(self, coin, f"whales:{row['message_id']}", self.job.insert_all([row]))
+        if coin in self.futures.prices:
+            self.futures.move(coin, price)
+        row = {"channel": "whales", "message_id": coin} | levels | {"symbol": coin} | columns
+        return Handle(self, coin, f"{row['channel']}:{row['message_id']}", self.job.insert_all([row]))
 
     def coin(self):
         return next(self._coins)
@@ -46,12 +49,8 @@ class Desk:
 
     def clear(self):
         """Leave nothing open or actionable for the next test."""
-        self.job.sql(
-            """INSERT INTO posts (channel, message_id, reply_to, text)
-               SELECT channel, 'end ' || id, message_id, 'Close the trade now' FROM verdicts
-               WHERE blocked IS NOT 'closed'"""
-        )
-        self.job.run("tick")
+        for row_id in self.job.values("SELECT id FROM verdicts WHERE blocked IS NOT 'closed'"):
+            self.job.run("cancel", row_id, "--close")
         self.wait(lambda: not self.bot.sql("SELECT 1 FROM trades WHERE is_open"))
 
 
@@ -88,23 +87,64 @@ class Handle:
     def said(self, text=""):
         return self.desk.bot.log("SignalVeto", repr(self.key), text)
 
+    def notes(self, kind):
+        return self.desk.bot.notes(self.key, kind)
+
+    @property
+    def refusal(self):
+        """Why it was not entered, as the phone is told."""
+        reasons = [note.reason for note in self.notes("not_entered")]
+        assert len(reasons) <= 1
+        return "".join(reasons)
+
+    @property
+    def exits(self):
+        return [(note.reason, round(note.share, 3)) for note in self.notes("exited")]
+
+    @property
+    def held(self):
+        """This and the next two are as a live account has them."""
+        return self.desk.futures.position(self.coin)
+
+    @property
+    def stops(self):
+        return [float(stop["triggerPrice"]) for stop in self.desk.futures.open_stops(self.coin)]
+
+    @property
+    def entry_orders(self):
+        return [order for order in self.desk.futures.orders_of(self.coin) if not order["reduceOnly"]]
+
+    def fail(self, request, *faults):
+        self.desk.futures.faults[request, self.coin] += faults
+
     def move(self, price):
-        self.desk.futures.prices[self.coin] = price
+        self.desk.futures.move(self.coin, price)
 
     def edit(self, **columns):
         changes = ", ".join(f"{name} = ?" for name in columns)
         self.desk.job.sql(f"UPDATE inbox SET {changes} WHERE id = ?", *columns.values(), self.id)
 
     def reply(self, text):
-        self.desk.job.post(f"{self.coin} {text}", text, reply_to=self.key.partition(":")[2])
+        self.desk.job.post(f"reply {next(self.desk.reply_ids)}", text, reply_to=self.key.partition(":")[2])
 
 
 @contextmanager
-def open_desk(folder, futures_class=Futures, **config):
+def open_desk(folder, live=False, start=True, **config):
+    """The daily limit is out of the way, since tests that share a bot add up their losses."""
     program = provided("FREQTRADE")
-    with Exchange(rate_limited=False) as exchange, futures_class() as futures:
+    with Exchange(rate_limited=False) as exchange, Account() if live else Futures() as futures:
         for coin in (*COINS, *SPECIAL, "SPOTONLY"):
             exchange.list(f"{coin}USDT", steady())
+        exchange.list("PEPEUSDT", steady(0.1))
         job = Job(folder / "the home #1?", exchange.url)
-        with Bot(program, job, futures, folder / "my bot 100%?", rate_limited=False, **config) as bot:
+        config = {"signal_veto": {"max_daily_loss_pct": 100}} | config
+        bot = Bot(program, job, futures, folder / "my bot 100%?", **config)
+        if live:
+            bot.go_live()
+        try:
+            if start:
+                bot.start()
             yield Desk(job, futures, bot)
+        finally:
+            bot.kill()
+            job.stop_all()

@@ -13,46 +13,76 @@ TAO TIA WIF WLD XLM 1INCH AERO AR BSV CVX EIGEN ETHFI GRASS HYPE JASMY JST JTO K
 PYTH QTUM RENDER RSR SFP SKY STRK SUSHI THETA TRUMP TWT VIRTUAL WAL
 """
 COINS = _COINS.split()
-# Coins for tests that need their limits: the step of an amount, and the least value of an order.
-SPECIAL = {"XRP": (0.001, 5), "XMR": (0.001, 4000), "ZEC": (0.001, 1500), "YFI": (7, 5)}
+USUAL_LIMITS = {"step": 0.001, "least_value": 5, "market_lot": 10_000}
+# Coins for tests that need them.
+SPECIAL = {
+    "XMR": {"least_value": 4000},
+    "ZEC": {"least_value": 300},
+    "YFI": {"step": 7},
+    "XRP": {"market_lot": 30},
+    "XTZ": {"market_lot": 20},
+    "1000PEPE": {},
+    "BRANDNEW": {},  # newer than freqtrade's file
+}
+DEEP_BOOK = [(level * TICK, 500) for level in range(50)]
 _SECONDS = {"m": 60, "h": 3600}
+
+
+def limits(symbol):
+    return USUAL_LIMITS | SPECIAL.get(symbol.removesuffix("USDT"), {})
 
 
 class Futures(Server):
     """Every coin trades at 100, with no spread, until `prices` says otherwise.
 
-    A list of prices is used up one order book at a time, and its last one stays.
+    A coin's book is the same on both sides: a list of (distance from the price, amount), which `books` can replace.
     """
 
     def __init__(self):
         super().__init__()
         self.prices = dict.fromkeys([*COINS, *SPECIAL], 100.0)
+        self.books = {}
+        self.after_depth = {}  # by coin: its price once its book has been read
 
     def respond(self, request):
         answer = getattr(self, "_" + request.path.rpartition("/")[2], None)
         return Response(answer(request.query)) if answer else Response({"code": -5000, "msg": "Invalid path"}, 404)
 
+    def move(self, coin, price):
+        self.prices[coin] = price
+
     def price(self, symbol):
-        price = self.prices[symbol.removesuffix("USDT")]
-        return price[0] if isinstance(price, list) else price
+        return self.prices[symbol.removesuffix("USDT")]
+
+    def offers(self, symbol, side):
+        """(price, amount) of what a buy (+1) or a sell (-1) can take, best first."""
+        book = self.books.get(symbol.removesuffix("USDT"), DEEP_BOOK)
+        return [(round(self.price(symbol) + side * distance, 2), amount) for distance, amount in book]
 
     def _time(self, query):
         return {"serverTime": int(time.time() * 1000)}
 
     def _exchangeInfo(self, query):
-        return {"timezone": "UTC", "symbols": [_market(coin) for coin in self.prices]}
+        return {"timezone": "UTC", "symbols": [_market(coin) for coin in [*self.prices]]}
 
     def _depth(self, query):
-        level = [[str(self.price(query["symbol"])), "1000000"]]
-        queue = self.prices[query["symbol"].removesuffix("USDT")]
-        if isinstance(queue, list) and len(queue) > 1:
-            queue.pop(0)
-        return {"lastUpdateId": 1, "T": int(time.time() * 1000), "bids": level, "asks": level}
+        symbol, coin = query["symbol"], query["symbol"].removesuffix("USDT")
+        bids, asks = (self.offers(symbol, side)[: int(query["limit"])] for side in (-1, 1))
+        if coin in self.after_depth:
+            self.move(coin, self.after_depth.pop(coin))
+        return {"lastUpdateId": 1, "T": int(time.time() * 1000), "bids": bids, "asks": asks}
+
+    def _bookTicker(self, query):
+        return [
+            {"symbol": f"{coin}USDT", "bidPrice": str(price), "askPrice": str(price)}
+            | dict.fromkeys(("bidQty", "askQty"), str(self.books.get(coin, DEEP_BOOK)[0][1]))
+            for coin, price in [*self.prices.items()]
+        ]
 
     def _klines(self, query):
         step = int(query["interval"][:-1]) * _SECONDS[query["interval"][-1]] * 1000
         now, price = int(time.time() * 1000), str(self.price(query["symbol"]))
-        first = -(-int(query.get("startTime", now - 30 * step)) // step) * step
+        first = max(-(-int(query.get("startTime", 0)) // step), now // step - 30) * step
         starts = range(first, now + 1, step)[: int(query.get("limit", 500))]
         return [[start, *[price] * 4, "10", start + step - 1, "1000", 9, "5", "500", "0"] for start in starts]
 
@@ -63,7 +93,7 @@ class Futures(Server):
 
 
 def _market(coin):
-    step, least = SPECIAL.get(coin, (0.001, 5))
+    step, least, market_lot = limits(coin).values()
     lot = {"minQty": str(step), "maxQty": "1000000", "stepSize": str(step)}
     return {
         "symbol": f"{coin}USDT",
@@ -82,7 +112,7 @@ def _market(coin):
         "filters": [
             {"filterType": "PRICE_FILTER", "minPrice": str(TICK), "maxPrice": "1000000", "tickSize": str(TICK)},
             {"filterType": "LOT_SIZE", **lot},
-            {"filterType": "MARKET_LOT_SIZE", **lot},
+            {"filterType": "MARKET_LOT_SIZE", **lot, "maxQty": str(market_lot)},
             {"filterType": "MIN_NOTIONAL", "notional": str(least)},
         ],
     }

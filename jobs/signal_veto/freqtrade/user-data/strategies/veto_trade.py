@@ -1,17 +1,43 @@
-"""The arithmetic of one trade. It needs neither freqtrade nor a database."""
+"""One signal and its trade. Nothing here needs freqtrade or a database."""
 
 import hashlib
 import math
-from dataclasses import dataclass
+import re
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, replace
+from datetime import timedelta
 from typing import Any, Literal
 
 MAX_TAG_LENGTH = 255  # freqtrade cuts a longer one
-MAX_SHARE_OF_LIQUIDATION = 0.8  # as in `safe_leverage`
-MIN_STOP_DISTANCE = 0.004  # for sizing: nearer than this, fees and slippage cost more than the stop does
+LONGEST_TRADE = timedelta(days=30)  # as in `signal-veto score`
+BOOK_COVER = 3  # an order reaches as deep as this many times its size, since others trade meanwhile
 
-# sent: freqtrade was told to order. resting: the order was seen unfilled.
-# recalled: this bot cancelled it. dropped: someone else did.
-State = Literal["sent", "resting", "recalled", "dropped", "filled"]
+_MULTIPLIERS = {"": 1, "1000": 1e3, "10000": 1e4, "1000000": 1e6, "1M": 1e6}
+_COIN = re.compile(r"(?P<before>10{3,}|1M(?=[A-Z]{3}))?(?P<coin>.+?)(?P<after>10{3,})?")
+
+State = Literal[
+    "waiting",  # it has no order, or this bot is cancelling the one that it has
+    "sent",  # freqtrade was told to order
+    "resting",  # its order was seen unfilled
+    "held",
+    "missed",  # it left `actionable` while it was waiting
+    "dropped",  # someone else cancelled its order
+    "over",
+]
+
+
+def contract_names(pair: str) -> dict[str, float]:
+    """The futures that PEPE/USDT could be traded as, each with how many times higher its prices are."""
+    base, _, quote = pair.rpartition("/")
+    names = {base: 1.0}
+    if match := _COIN.fullmatch(base):
+        own = float((match["before"] or match["after"] or "1").replace("1M", "1e6"))
+        names |= {prefix + match["coin"]: times / own for prefix, times in _MULTIPLIERS.items()}
+    return {f"{name}/{quote}:{quote}": scale for name, scale in names.items()}
+
+
+def scaled(price: float, scale: float) -> float:
+    return price if scale == 1 else float(f"{price * scale:.12g}")
 
 
 @dataclass
@@ -20,14 +46,16 @@ class Signal:
 
     key: str
     seq: int  # each revision has its own
-    pair: str  # as freqtrade writes it: BTC/USDT:USDT
+    pair: str
     side: int  # +1 for a long, -1 for a short
     entry_from: float | None
     entry_to: float | None
     first_target: float
     stop: float
-    safe_leverage: int
     exits: list[dict[str, Any]]
+    risk: float = 1
+    scale: float = 1
+    is_first_revision: bool = False
 
     @property
     def tag(self) -> str:
@@ -37,8 +65,22 @@ class Signal:
         return self.key[: MAX_TAG_LENGTH - 64] + hashlib.sha256(self.key.encode()).hexdigest()
 
     @property
+    def direction(self) -> str:
+        return "long" if self.side > 0 else "short"
+
+    @property
     def worst_entry(self) -> float | None:
         return self.entry_to if self.side > 0 else self.entry_from
+
+    def on_contract(self, pair: str, scale: float) -> "Signal":
+        """The same signal, with the name and the prices of a future such as 1000PEPE/USDT:USDT."""
+
+        def convert(value: Any) -> Any:
+            return scaled(value, scale) if isinstance(value, int | float) else value
+
+        prices = {name: convert(getattr(self, name)) for name in ("entry_from", "entry_to", "first_target", "stop")}
+        exits = [step | {name: convert(step[name]) for name in ("price", "then_stop")} for step in self.exits]
+        return replace(self, pair=pair, scale=scale, exits=exits, **prices)
 
     def is_stopped(self, price: float) -> bool:
         return self.side * (price - self.stop) <= 0
@@ -57,45 +99,44 @@ class Signal:
         price = edge if edge and self.side * (market - edge) > 0 else market
         return price if self.allows(price) else None
 
-    def stop_distance(self, price: float) -> float:
-        return abs(price - self.stop) / price
-
-    def size(self, price: float, loss: float) -> float:
-        """The value of a position whose stop costs `loss`."""
-        return loss / max(self.stop_distance(price), MIN_STOP_DISTANCE)
-
-    def leverage(self, price: float, maintenance: float, buffer: float) -> int:
-        """`safe_leverage`, lowered if the stop would not come first from this price. 0 if it never would.
-
-        The exchange liquidates early by its `maintenance` margin, and freqtrade earlier still by its `buffer`.
-        """
-        distance = self.stop_distance(price)
-        by_distance = max(1, MAX_SHARE_OF_LIQUIDATION / distance + 1e-9)
-        by_margin = 1 / (distance * (1 - self.side * maintenance) / (1 - buffer) + maintenance)
-        return int(min(self.safe_leverage, by_distance, by_margin))
+    def reach(self, offers: Iterable[list[float]], size_at: Callable[[float], float]) -> tuple[float, float]:
+        """The worst price that an order needs in this book, and the value on offer up to it. (0, 0) if none will do."""
+        worst = on_offer = 0.0
+        for price, amount in offers:
+            if not self.allows(price):
+                break
+            worst, on_offer = price, on_offer + price * amount
+            if on_offer >= BOOK_COVER * size_at(price):
+                break
+        return worst, on_offer
 
 
 @dataclass
 class Position:
-    """The bot's own copy of a signal that it has ordered, and how far the trade has come."""
+    """The bot's own copy of a signal, and how far its trade has come."""
 
     signal: Signal
-    state: State = "sent"
+    state: State = "waiting"
     reached: int = 0  # how many of the exits
     closed: bool = False
 
-    def may_order_again(self, signal: Signal) -> bool:
-        return self.state == "recalled" or (self.state == "dropped" and signal.seq != self.signal.seq)
+    def may_order(self, signal: Signal) -> bool:
+        return self.state in ("waiting", "missed") or (self.state == "dropped" and signal.seq != self.signal.seq)
 
-    def revise(self, latest: Signal) -> str | None:
-        """Take a later row's exits, and its stop if that is tighter. Return what had to be left, if anything."""
+    def revise(self, latest: Signal) -> bool:
+        """Take a later row's exits, and its stop if that is tighter. Return False if it is another trade."""
         signal = self.signal
         if (latest.pair, latest.side) != (signal.pair, signal.side):
-            return "it was changed to another pair or direction, so its open trade keeps the old plan"
+            return False
         if latest.exits != signal.exits:
             signal.exits, self.reached = latest.exits, 0
         self._tighten(latest.stop)
-        return None
+        return True
+
+    def move_stop(self, stop: float) -> None:
+        """Obey a `move_stop` event. It is for the key's first follow, which a later revision need not resemble."""
+        if self.signal.is_first_revision:
+            self._tighten(scaled(stop, self.signal.scale))
 
     def advance(self, price: float, entry: float) -> None:
         """Count the exits that this price reaches, and move the stop as they say."""
@@ -105,6 +146,14 @@ class Position:
             self.reached += 1
             if step["then_stop"]:
                 self._tighten(entry if step["then_stop"] == "entry" else step["then_stop"])
+
+    def ending(self, price: float, age: timedelta) -> str | None:
+        """Why the whole trade must leave now, if that is not for a target."""
+        if self.signal.is_stopped(price):
+            return "stop"
+        if self.closed:
+            return "closed"
+        return "timeout" if age >= LONGEST_TRADE else None
 
     def amount_due(self, entered: float, held: float) -> float:
         """What must leave now. It rests on what is still held, so no kill or rounding repeats or loses a share."""
