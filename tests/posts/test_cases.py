@@ -241,6 +241,9 @@ REFUSED = {
     "#ADA long\nEntry 0.5 - 0.39\nTP 0.6\nSL 0.4": "its entry, 0.39, is out of order",
     "#ADA long\nEntry 0.5\nTP 0.53 0.55 5.7\nSL 0.4": "its target, 5.7, is far",
     "ADA Short": "gives no prices",
+    "XRP verkopen\nInstapprijs: 2.184\nKoersdoel: 2.095\nStoploss: 2.236": "2.184",
+    "Il BTC è debole, quindi apriamo uno short su $STX\nIngresso: 0.884\nObiettivi: 0.858 e 0.826\nStop: 0.912": "0.884",
+    "Pirkti VET\nĮėjimas 0,0231\nPelnas 0,0238 / 0,0246 / 0,026\nNuostolis 0,0224": "0,0231",
     "x" * 20_001: "longer than",
 }  # fmt: skip
 

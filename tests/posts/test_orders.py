@@ -2,7 +2,7 @@
 
 import pytest
 
-from signal_veto.posts.reader import is_final_notice, is_notice, order_in_edit, read
+from signal_veto.posts.reader import coins_asked_about, is_final_notice, is_notice, joined, order_in_edit, read
 from signal_veto.posts.readings import Instruction
 
 
@@ -146,6 +146,31 @@ def test_a_notice_that_the_trade_has_ended(text):
 )  # fmt: skip
 def test_a_reply_after_which_the_trade_may_go_on(text):
     assert not is_final_notice(text)
+
+
+ASKED_ABOUT = {
+    "AAA": ["#AAA close half here", "#AAA take 50% profit now", "If #AAA dips again, close", "#AAA book profits", "$AAA secure profits", "AAA 減倉", "#AAA DCA now", "#AAA reduce your position"],
+    "AAA OP": ["Close $AAA now. $OP move SL to 99"],
+    "": ["#AAA TP1 hit ✅", "#AAA SL hit", "#AAA looks strong, the next target is 120", "#AAA nice move", "#AAA could move higher", "#AAA gained some momentum", "Close half", "Good morning"],
+}  # fmt: skip
+
+
+@pytest.mark.parametrize(("text", "coins"), cases(ASKED_ABOUT))
+def test_the_coins_that_a_post_asks_about(text, coins):
+    assert coins_asked_about(text) == tuple(f"{coin}USDT" for coin in coins.split())
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "stop"),
+    [
+        ("#AAA long 100\nTP 104", "SL 97", "97"), ("#AAA long 100", "TP 104\nSL 98", "98"), ("AAA Long", "Entry 100\n✅ TP 104\nSet SL 98", "98"),
+        ("#JUP 市價多 0.4275", "止盈：0.452-0.478\n止損：0.409", "0.409"),
+        *(("#AAA long 100\nTP 104", reply, None) for reply in ("Move SL to 99", "TP1 almost there, SL to 99", "SL to 99", "SL now 99", "TP1 hit. SL 99", "+20% profit, SL 99", "Nice")),
+        ("#AAA long 100\nTP 104\nSL 97", "TP2 108", None),
+    ],
+)  # fmt: skip
+def test_a_signal_split_over_a_post_and_its_reply(first, second, stop):
+    assert getattr(joined(first, second), "stoploss", None) == stop
 
 
 SIGNAL = "#AAA long\nEntry: 100\nTP1: 105 - close 50% and move SL to BE\nTP2: 110\nSL: 97"

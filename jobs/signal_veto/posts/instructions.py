@@ -31,6 +31,9 @@ _MAX_WORDS = 4  # unknown ones in a clause; with more, it is talk about the mark
 _ESSAY_WORDS = 18  # in a post with more, an order must be certain, and have none
 _MAX_ORDERS = 20
 _PLACES = (Kind.BREAKEVEN, Kind.ENTRY, Kind.TARGET)
+_ASKS = {*VERBS, Kind.TARGET, Kind.PART, Kind.SET, Kind.ADDITION, Kind.MORE}
+_OF_A_TRADE = (Kind.TRADE, Kind.TRADES, Kind.REST, Kind.GAIN, *_PLACES, *SIDES)
+_TAKES = re.compile("take|book|фикс|止盈", re.IGNORECASE)  # of the words for a target, those that are verbs too
 _ARROW = re.compile("→|➡|->|=>")
 _MARKET = "BTCUSDT"  # talk about it explains an order on any coin
 
@@ -73,6 +76,25 @@ def instruction_in(lines: list[Line], text: str, is_reply: bool) -> Instruction 
     is_vague = instruction.action == "move_stop" and not instruction.stop
     is_mixed = chief.action == "move_stop" and chief.clause.has(*CLOSES, Kind.PART, Kind.MORE)
     return instruction._replace(is_doubtful=instruction.is_doubtful or asks_more or is_vague or is_mixed)
+
+
+def coins_to_act_on(lines: list[Line], text: str) -> tuple[str, ...]:
+    """A review of the market has such words too, but among many others."""
+    if sum(map(unknown_words, lines)) > _ESSAY_WORDS or all(_ASKS.isdisjoint(kinds_of(line)) for line in lines):
+        return ()
+    clauses = [clause for sentence in sentences_of(lines, text) for clause in sentence]
+    if not any(map(_asks_of_a_trade, clauses)):
+        return ()
+    return tuple(symbols_of([coin for clause in clauses for coin in clause.coins], text))
+
+
+def _asks_of_a_trade(clause: Clause) -> bool:
+    """Unlike "the next target is 71000", which is a forecast."""
+    takes_profit = any(token.kind is Kind.TARGET and _TAKES.match(token.shape) for token in clause.tokens)
+    is_upkeep = clause.has(Kind.MOVE, Kind.PART, Kind.SET) and clause.has(*_OF_A_TRADE)
+    has_a_verb = takes_profit or is_upkeep or clause.has(*VERBS - {Kind.MOVE}, Kind.ADDITION, Kind.MORE)
+    is_securing = clause.has(Kind.SET, Kind.PART) and not clause.unknown
+    return (has_a_verb or is_securing) and len(clause.unknown) <= _MAX_WORDS and asks_for_action(clause)
 
 
 def _may_give_an_order(line: Line) -> bool:

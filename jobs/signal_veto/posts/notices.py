@@ -15,6 +15,7 @@ from signal_veto.posts.kinds import (
     Line,
     Token,
     kinds_of,
+    other_words,
     split,
     unknown_words,
 )
@@ -46,6 +47,7 @@ _STATES = (
 )
 _OBJECTS = {Kind.TRADE, Kind.TRADES, Kind.REST, Kind.ALL, Kind.MARKET, Kind.HERE, Kind.GAIN, Kind.PERCENT}
 _LAST = ("full", "final", "last")
+_PROGRESS = (Kind.UPDATE, Kind.BREAKEVEN, Kind.GAIN, Kind.HOLD, Kind.STILL, Kind.REST)
 _FIGURES = {Kind.PERCENT, Kind.UNIT, Kind.NUMBER}
 _ENDED = re.compile(
     "stop|liquidated|ausgestoppt|закрыл|выби|止[损損]|打[损損]|自[动動]平", re.IGNORECASE
@@ -161,6 +163,15 @@ def _is_understood(clause: Clause, is_first: bool) -> bool:
 
 
 # A signal
+
+
+def only_states_levels(lines: list[Line]) -> bool:
+    """As "TP 104, SL 98" does, unlike "move SL to 99", "SL now 99" and "TP1 almost there, SL 99"."""
+    kinds = [token.kind for line in lines for token in line]
+    is_news = not {*_ACTIONS, *_REPORTS, *_PROGRESS, *HEDGES}.difference([Kind.SET]).isdisjoint(kinds)
+    after_the_stop = [other for line in lines for one, other in pairwise(line) if one.kind is Kind.STOP]
+    moves_it = any(token.shape.lower() in ("to", "now", "на", "в", "到") for token in after_the_stop)
+    return not (is_news or moves_it) and sum(map(other_words, lines)) <= 2
 
 
 def tells_a_result(lines: list[Line], targets: set[Token], first_price: int) -> bool:

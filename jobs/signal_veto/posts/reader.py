@@ -8,11 +8,11 @@ from signal_veto.domain.text import clip
 from signal_veto.posts.coins import symbols_of
 from signal_veto.posts.doubts import stray_price, unknown_labels
 from signal_veto.posts.fields import Field
-from signal_veto.posts.instructions import instruction_in
-from signal_veto.posts.kinds import Kind
+from signal_veto.posts.instructions import coins_to_act_on, instruction_in
+from signal_veto.posts.kinds import Kind, kinds_of
 from signal_veto.posts.layout import leverage_figures, top_leverage
 from signal_veto.posts.levels import Prices, are_one_level, is_near, read_levels, stop_at_distance, written_out
-from signal_veto.posts.notices import asks_for_nothing, tells_the_end
+from signal_veto.posts.notices import asks_for_nothing, only_states_levels, tells_the_end
 from signal_veto.posts.outline import Outline, outline_of
 from signal_veto.posts.readings import Call, Instruction, Reading, Refusal, columns_of
 from signal_veto.posts.tokens import TICKS, cleaned, lines_of, shape_of
@@ -52,6 +52,22 @@ def is_final_notice(text: str) -> bool:
     """Whether a reply tells that the whole trade has ended: at its stop, at break-even or at its last target."""
     text = cleaned(text[:MAX_NOTE_LENGTH])
     return tells_the_end(lines_of(shape_of(text)), text)
+
+
+def coins_asked_about(text: str) -> tuple[str, ...]:
+    """The coins of a post that asks for anything to be done to a trade, even in part or on a condition."""
+    text = cleaned(text[:MAX_NOTE_LENGTH])
+    return coins_to_act_on(outline_of(shape_of(text)).lines, text)
+
+
+def joined(first: str, second: str) -> Call | None:
+    """The signal that a post and its reply make together, if the reply only states the levels that were missing."""
+    alone, whole = read(first), read(f"{first}\n{second}")
+    if not (isinstance(whole, Call) and whole.stoploss and whole.targets) or whole.ticked or whole.is_addition:
+        return None
+    if isinstance(alone, Call) and alone.stoploss and alone.targets:
+        return None
+    return whole if only_states_levels(lines_of(shape_of(cleaned(second)))) else None
 
 
 def order_in_edit(before: str, after: str) -> Instruction | None:
@@ -133,7 +149,11 @@ def _nearly_a_call(post: Outline, text: str, is_reply: bool) -> Refusal | None:
         return Refusal("it gives no prices", _certain_fields(post, text))
     doubt = unknown_labels(post, text)
     is_listed = post.is_listed and (post.has_entry_label or not is_reply) and not post.afterthoughts
-    if not (doubt or is_listed) or post.ticked or len(symbols_of(post.coins, text)) != 1:
+    if not (doubt or is_listed) or post.ticked:
+        return None
+    # Among unknown words, the coin is hard to tell. Then the post must be mostly a list of prices.
+    is_a_list = 3 <= sum(Kind.NUMBER in kinds_of(line) for line in post.lines) >= len(post.lines) - 2
+    if len(symbols_of(post.coins, text)) != 1 and not (doubt and is_a_list and post.coins):
         return None
     return Refusal(
         doubt.worded(text) if doubt else "it states neither a direction nor an entry", _certain_fields(post, text)
