@@ -156,7 +156,7 @@ def test_a_telegram_export(job):
         message(1, "", type="service"),
         message(2, pieces),
         message(3, "gm"),
-        message(4, POST[:-2] + "2%"),
+        message(4, POST.rpartition("\n")[0]),
         message(5, None),
     ]
     said = load(job, export("Whales", *messages), name="result.json", status=1)

@@ -178,6 +178,125 @@ def test_a_post_that_a_default_admits_later_is_read_with_its_deletion(job):
     assert blocked(job) == {1: "cancelled"}
 
 
+@pytest.mark.parametrize(
+    ("call", "order"),
+    [(short(), "Move SL to 101"), (long("OP", target="104, 99, 106"), "Close the trade now")],
+)
+def test_an_answer_to_a_call_that_was_not_admitted_is_not_for_the_signal_above_it(job, call, order):
+    say(job, 1, long())
+    say(job, 2, call, reply_to=1)
+    say(job, 3, order, reply_to=2)
+    assert stops(job) == []
+    assert blocked(job)[1] != "closed"
+
+
+def test_an_album_in_reply_to_one_signal_may_hold_another(job):
+    say(job, 1, long())
+    job.post(2, long("OP"), album=7, reply_to=1)
+    say(job, 3, None, album=7, reply_to=1)
+    say(job, 4, "Close the trade now", reply_to=3)
+    assert blocked(job) == {1: None, 2: "closed"}
+
+
+def test_a_stop_that_is_trailed_by_edits_and_then_closed_by_one(job):
+    for text in (long(), long(stop=100), long(stop=101), long(stop=102), long(stop=102) + "\nClose the trade now"):
+        say(job, 1, text)
+    assert (stops(job), blocked(job), checks(job)) == ([100, 101, 102], {1: "closed"}, [])
+
+
+@pytest.mark.parametrize(
+    "said",
+    [
+        [(2, "#AAA close half here")],
+        [(2, "If #AAA dips again, close")],
+        [(1, "Close half here\n" + long())],
+        [(1, long(target="104 ✅") + "\nClose half here")],
+        [(1, long() + "\nBe careful today"), (1, long() + "\nBe careful today\nClose half here")],
+        [(2, long()), (3, "Close half here", 2)],
+        [(2, long(stop=97, target=105)), (3, "#AAA move SL to 99")],
+        [(2, long("OP")), (3, "Close $OP now. $AAA move SL to 99")],
+        [(2, short("OP")), (3, "Close $OP and $AAA shorts")],
+        [(1, long("OP")), (2, "Move SL to 99", 1)],
+    ],
+)
+def test_whatever_may_be_meant_for_a_running_trade_and_is_not_done_is_told(job, said):
+    say(job, 1, long())
+    for number, text, *parent in said:
+        say(job, number, text, reply_to=parent[0] if parent else None)
+    assert text in checks(job)[-1]
+    assert "To close AAAUSDT LONG (id 1)" in checks(job)[-1]
+
+
+def test_an_order_for_a_signal_reaches_the_one_that_it_was_posted_in_place_of(job):
+    say(job, 1, long())
+    say(job, 1, None, deleted=1)
+    say(job, 2, long(stop=97, target=105))
+    say(job, 3, long("OP"))
+    say(job, 4, long("OP"))
+    job.post(4, long("OP") + "\nClose the trade now")
+    say(job, 5, "Close the trade now", reply_to=2)
+    assert set(blocked(job).values()) == {"closed"}
+
+
+def test_a_stop_move_does_not_complete_a_call_that_had_no_stop(job):
+    say(job, 1, long().rpartition("\n")[0])
+    say(job, 2, "TP1 almost there, move SL to 99", reply_to=1)
+    assert blocked(job) == {}
+
+
+def test_a_close_that_is_edited_into_the_first_half_of_a_signal(job):
+    say(job, 1, half := long().rpartition("\n")[0])
+    say(job, 2, "SL 98", reply_to=1)
+    job.sql("UPDATE posts SET reading = NULL")
+    say(job, 1, half + "\nClose the trade now")
+    assert blocked(job) == {2: "closed"}
+
+
+def test_an_emoji_does_not_bring_back_a_call_that_was_not_admitted(job):
+    job.post(1, long(), published_at=minutes_ago(2 * DAY))
+    job.post(2, again := long(stop=97, target=105), reply_to=1, published_at=minutes_ago(2 * DAY - 10))
+    say(job, 3, "Close the trade now", reply_to=1, published_at=minutes_ago(DAY))
+    say(job, 2, again + " 🔥")
+    assert blocked(job) == {1: "closed"}
+
+
+@pytest.mark.parametrize(
+    ("repost", "is_new"),
+    [
+        (long(stop=99), False),
+        (long().replace("99.5 - 100.5", "100"), False),
+        (long().replace("99.5 - 100.5", "99"), True),
+    ],
+)
+def test_a_repost_with_the_moved_stop_or_the_real_entry_is_no_second_trade(job, repost, is_new):
+    say(job, 1, long(), published_at=minutes_ago(300))
+    say(job, 2, "Move SL to 99", reply_to=1)
+    say(job, 3, repost)
+    assert (3 in blocked(job)) == is_new
+
+
+def test_the_users_own_cancel_does_not_end_a_trade(job):
+    say(job, 1, long())
+    job.run("cancel", 1)
+    say(job, 2, long(stop=97, target=105), reply_to=1)
+    assert blocked(job) == {1: "cancelled"}
+
+
+def test_an_edit_that_is_dated_before_its_post_is_read_once(job):
+    say(job, 1, long(), published_at=minutes_ago(5))
+    say(job, 2, "Cancel #AAA")
+    say(job, 2, "Close #AAA now", published_at=minutes_ago(1))
+    assert job.values("SELECT reading FROM posts") == ["signal", "cancel", "close"]
+
+
+def test_a_busy_channels_old_signal_is_still_closed(job):
+    job.post(1, long(), published_at=minutes_ago(10 * DAY))
+    row = {"channel": "whales", "symbol": "OP", "direction": "long", "targets": 104, "stoploss": "?"}
+    job.insert_all([row | {"published_at": minutes_ago(DAY)}] * 310)
+    say(job, 2, "Close #AAA now")
+    assert blocked(job) == {1: "closed"}
+
+
 def test_an_addition_to_a_running_trade_is_no_signal(job):
     say(job, 1, long())
     say(job, 2, "#AAA LONG adding more to the position\nEntry 99\nTP 104\nSL 97")

@@ -15,7 +15,8 @@ from signal_veto.errors import Failure, UsageError
 from signal_veto.home import Home
 from signal_veto.importing.identity import fingerprint, message_id_of
 from signal_veto.importing.rows import checked, summary
-from signal_veto.intake import Effect, Intake, reading_of, time_of
+from signal_veto.intake.message import Effect, reading_of, time_of
+from signal_veto.intake.reading import Intake
 from signal_veto.posts.readings import Call, Instruction, Reading, Refusal
 from signal_veto.store import inbox, signals
 from signal_veto.store.channels import Channels

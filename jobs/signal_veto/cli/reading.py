@@ -18,7 +18,7 @@ from signal_veto.domain.text import clip
 from signal_veto.domain.times import iso
 from signal_veto.errors import Failure, UsageError
 from signal_veto.importing.rows import summary
-from signal_veto.intake import check_row
+from signal_veto.intake.calls import check_row
 from signal_veto.posts import reader
 from signal_veto.posts.readings import Call, Instruction, Reading, Refusal, columns_of
 from signal_veto.settings import Settings

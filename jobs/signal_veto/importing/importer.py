@@ -14,7 +14,8 @@ from signal_veto.importing.entries import Entries, Entry, Options
 from signal_veto.importing.identity import Mark, ids_to_try, post_fingerprint
 from signal_veto.importing.rows import InboxValues, signal_row
 from signal_veto.importing.tally import Tally
-from signal_veto.intake import Effect, Intake, reading_of, time_of
+from signal_veto.intake.message import Effect, reading_of, time_of
+from signal_veto.intake.reading import Intake
 from signal_veto.posts.matching import OPEN_SECONDS
 from signal_veto.posts.readings import Call, Reading, Refusal
 from signal_veto.store import inbox, posts

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 
 from signal_veto.domain.text import counted
 from signal_veto.importing.entries import Entry
-from signal_veto.intake import Effect
+from signal_veto.intake.message import Effect
 
 _SHOWN_IN_FULL = 3
 _MOST_PLACES = 10

@@ -1,5 +1,6 @@
 """Which of a channel's signals a post means: those that an order is for, and those that a call repeats."""
 
+import math
 import re
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
@@ -12,6 +13,7 @@ from signal_veto.domain.symbols import read_symbol, spellings, split_symbol
 from signal_veto.posts.readings import Call, Instruction, Reading
 
 OPEN_SECONDS = 30 * 86400  # a signal is open for this long, or until it is closed
+REPLACED_SECONDS = 3600  # how soon a channel posts a signal again that it has taken back to correct it
 _MULTIPLIER = re.compile(r"^1(?:000+|M)(?=\D)|(?<=\D)1000+$")
 
 
@@ -26,6 +28,9 @@ class Trade(NamedTuple):
             return cls(coins_of(read_symbol(symbol)), read_direction(direction))
         return cls(frozenset(), None)
 
+    def is_like(self, other: "Trade") -> bool:
+        return self.direction == other.direction and not self.coins.isdisjoint(other.coins)
+
 
 class KnownSignal(NamedTuple):
     """What matching needs to know of one."""
@@ -33,8 +38,21 @@ class KnownSignal(NamedTuple):
     signal_id: int
     published_at: float
     trades: frozenset[Trade]  # its row's, and any that bots were sent before an edit changed the coin or the side
-    targets: str = ""  # as written in its row, as is the stop
+    targets: str = ""  # as written in its row, as are the stop and the zone
     stoploss: str = ""
+    zone: tuple[str, ...] = ()
+    is_taken_back: bool = False  # the channel had cancelled or deleted it by the time of the post in question
+
+    @property
+    def has_changed_trade(self) -> bool:
+        return any(
+            not ours.is_like(theirs) for ours in self.trades for theirs in self.trades if ours.coins and theirs.coins
+        )
+
+    def may_be(self, columns: Mapping[str, object]) -> bool:
+        """Whether it is on the coin and side that these inbox columns give, as far as they give any."""
+        symbol, direction = columns.get("symbol"), columns.get("direction")
+        return self.is_on([str(symbol)] if symbol else [], str(direction) if direction else None)
 
     def is_on(self, symbols: Sequence[str], direction: str | None = None) -> bool:
         """No symbols stand for any coin, and no direction for either side."""
@@ -50,7 +68,9 @@ class Thread(NamedTuple):
 
     signal: KnownSignal | None = None
     is_lost: bool = False  # it goes back to a message that the job never saw
-    refused: Mapping[str, object] | None = None  # or to a call that was refused: what could be read of that
+    is_refused: bool = False  # or to a call that is no signal
+    refused_symbols: tuple[str, ...] = ()  # that call's coin, if it could be read
+    began_at: float = math.inf  # or else to talk, which can only be about the signals that were there by then
 
 
 class Match(NamedTuple):
@@ -61,49 +81,53 @@ class Match(NamedTuple):
 
 def match(order: Instruction, thread: Thread, open_signals: Sequence[KnownSignal]) -> Match:
     """`open_signals` are those of the channel that were open when the order was posted, oldest first."""
-    on_coins = [each for each in open_signals if each.is_on(order.symbols)]
-    named = [each for each in on_coins if each.is_on(order.symbols, order.direction)]
-    names_trades = bool(order.symbols or order.is_for_all)
-    if parent := thread.signal:
-        family = _with_reposts([parent], open_signals)
-        ids = {each.signal_id for each in family}
-        others = [each for each in named if names_trades and each.signal_id not in ids]
-        if not parent.is_on(order.symbols, order.direction):
-            return Match(doubtful=[*family, *others])
-        is_only_the_parent = not order.is_for_all and all(parent.is_on([symbol]) for symbol in order.symbols)
-        return Match(family, doubtful=[] if is_only_the_parent else others)
-    if thread.refused is not None:
-        symbols = order.symbols or [str(symbol) for symbol in [thread.refused.get("symbol")] if symbol]
-        return Match(near=[each for each in open_signals if symbols and each.is_on(symbols)])
+    symbols = order.symbols or thread.refused_symbols
+    names_trades = bool(symbols or order.is_for_all)
+    on_coins = [each for each in open_signals if each.is_on(symbols)]
+    named = [each for each in on_coins if each.is_on(symbols, order.direction)]
+    if thread.signal:
+        return _in_reply(order, thread.signal, named if names_trades else [])
+    if thread.is_refused:
+        return Match(near=on_coins if names_trades else [])
     if thread.is_lost:
         return Match(doubtful=named if names_trades else [])
-    if not (names_trades and named):
+    meant = [each for each in named if names_trades and each.published_at <= thread.began_at]
+    if not meant:
         return Match(near=named or on_coins)
-    if order.action != "move_stop":
-        return Match(named)
-    if price_readings(order.stop or "") and len(order.symbols) != 1:  # one price cannot be the stop of several coins
-        return Match(doubtful=named)
-    newest = [last for symbol in order.symbols for last in [each for each in named if each.is_on([symbol])][-1:]]
-    return Match(_with_reposts(newest, open_signals) if order.symbols else named)
+    if order.action == "move_stop":
+        if price_readings(order.stop or "") and len(symbols) != 1:  # one price cannot be the stop of several coins
+            return Match(doubtful=meant)
+        newest = [last for symbol in symbols for last in [each for each in meant if each.is_on([symbol])][-1:]]
+        meant = newest if symbols else meant
+    unmatched = [symbol for symbol in symbols if not any(each.is_on([symbol]) for each in meant)]
+    left = [each for each in on_coins if each in named or (unmatched and each.is_on(unmatched))]
+    return Match(meant, near=[each for each in left if each not in meant])
 
 
-def _with_reposts(chosen: Sequence[KnownSignal], signals: Sequence[KnownSignal]) -> list[KnownSignal]:
-    """A signal and the channel's own repost of it are one trade, whichever of their keys a bot took."""
-    reposts = [other for each in chosen for other in signals if _is_repost(each, other)]
-    return list({each.signal_id: each for each in (*chosen, *reposts)}.values())
+def _in_reply(order: Instruction, parent: KnownSignal, named: Sequence[KnownSignal]) -> Match:
+    others = [each for each in named if each.signal_id != parent.signal_id]
+    if not parent.is_on(order.symbols, order.direction):
+        return Match(doubtful=[parent, *others])
+    names_only_it = not order.is_for_all and all(parent.is_on([symbol]) for symbol in order.symbols)
+    return Match([parent], doubtful=[] if names_only_it else others)
 
 
-def _is_repost(one: KnownSignal, other: KnownSignal) -> bool:
-    is_same_trade = any(
-        ours.direction == theirs.direction and ours.coins & theirs.coins
-        for ours in one.trades
-        for theirs in other.trades
-    )
-    return (
-        is_same_trade
-        and _prices(one.stoploss) == _prices(other.stoploss)
-        and bool(_targets(one.targets, 1) & _targets(other.targets, 1))
-    )
+def is_one_trade(signal: KnownSignal, other: KnownSignal) -> bool:
+    """Whether one is a repost of the other, or the channel took the other back and posted this in its place."""
+    if not any(ours.is_like(theirs) for ours in signal.trades for theirs in other.trades):
+        return False
+    is_replaced = other.is_taken_back and 0 <= signal.published_at - other.published_at <= REPLACED_SECONDS
+    has_its_target = not _targets(signal.targets, 1).isdisjoint(_targets(other.targets, 1))
+    return is_replaced or (has_its_target and _prices(signal.stoploss) == _prices(other.stoploss))
+
+
+def is_rerun(call: Call, signal: KnownSignal) -> bool:
+    """Whether it shows that signal's levels, perhaps with its stop as moved. A new entry or a wider stop is new."""
+    has_its_stop = _prices(call.stoploss or "") == _prices(signal.stoploss) or tightens(call, signal)
+    zone = [price for edge in signal.zone for price in price_readings(edge)[-1:]]
+    entries = [price for edge in (call.entry_from, call.entry_to) for price in price_readings(edge or "")[-1:]]
+    has_its_entry = all(zone and min(zone) <= price <= max(zone) for price in entries)
+    return repeats(call, signal) and has_its_stop and has_its_entry
 
 
 def repeats(call: Call, signal: KnownSignal) -> bool:

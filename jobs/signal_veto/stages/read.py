@@ -1,25 +1,31 @@
 """Reading what has come in: posts become inbox rows and follow-ups, and users' own writes become events."""
 
 import time
+from collections import Counter
 from importlib import import_module
 
-from signal_veto.stages.stage import Stage
+from signal_veto.stages.stage import Stage, Tick
 from signal_veto.store import life, posts, subscriptions
 from signal_veto.store.database import Database, transaction
 
 BATCH_SIZE = 100
+_MOST_READINGS = 20  # of one post in a tick. Replies that are dated before their parents can depend on each other
 
 
 class Read(Stage):
     name = "read"
     is_urgent = True
-    _channel: str | None = None
+
+    def __init__(self, tick: Tick) -> None:
+        super().__init__(tick)
+        self._channel: str | None = None
+        self._readings: Counter[int] = Counter()  # by post
 
     def is_due(self, db: Database, now: float) -> bool:
         return posts.has_unread(db) or life.has_unsettled(db, now)
 
     def warm_up(self, db: Database) -> None:
-        import_module("signal_veto.intake")
+        import_module("signal_veto.intake.reading")
 
     def run(self, db: Database) -> None:
         self._channel = posts.next_channel(db, after=self._channel or "")
@@ -30,7 +36,8 @@ class Read(Stage):
             self._read(db, self._channel)
 
     def _read(self, db: Database, channel: str) -> None:
-        from signal_veto.intake import Intake, dated, reading_of
+        from signal_veto.intake.message import dated, reading_of
+        from signal_veto.intake.reading import Intake
 
         fresh_minutes = self.tick.settings.fresh_minutes
         batch = posts.unread(db, channel, BATCH_SIZE)
@@ -43,7 +50,10 @@ class Read(Stage):
         with transaction(db):
             intake = Intake(db, self.tick.home, fresh_minutes)
             oldest_first = sorted(map(dated, batch), key=lambda post: (post.at, post.id))
-            done = [each for post in oldest_first for each in intake.read(post)]
+            self._readings.update(post.id for post in batch)
+            done = [
+                each for post in oldest_first for each in intake.read(post, self._readings[post.id] < _MOST_READINGS)
+            ]
             subscriptions.note_read(db, channel)
             life.settle_changed(db)
         fresh_since = time.time() - fresh_minutes * 60

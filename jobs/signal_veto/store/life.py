@@ -140,14 +140,17 @@ def follow_up(db: Database, signal_id: int, said: FollowUp, scored: bool = True)
 
 def set_follow_ups(db: Database, post_id: int, given: Iterable[tuple[int, FollowUp]], scored: bool) -> set[int]:
     """What a post says to each signal, in place of its last reading. Return the signals for which that differs."""
-    query = "SELECT signal_id, at, action, stop, scored FROM follow_ups WHERE post_id = ?"
-    before = set(map(tuple, db.execute(query, [post_id])))
-    now = {(signal_id, *said, scored) for signal_id, said in given}
-    for signal_id, *_ in before - now:
+    before, now = set(follow_ups_of_post(db, post_id)), set(given)
+    for signal_id, _ in before - now:
         db.execute("DELETE FROM follow_ups WHERE post_id = ? AND signal_id = ?", [post_id, signal_id])
-    for row in now - before:
-        db.execute("INSERT INTO follow_ups VALUES (?, ?, ?, ?, ?, ?)", [*row, post_id])
-    return {signal_id for signal_id, *_ in before ^ now}
+    for signal_id, said in now - before:
+        db.execute("INSERT INTO follow_ups VALUES (?, ?, ?, ?, ?, ?)", [signal_id, *said, scored, post_id])
+    return {signal_id for signal_id, _ in before ^ now}
+
+
+def follow_ups_of_post(db: Database, post_id: int) -> list[tuple[int, FollowUp]]:
+    rows = db.execute("SELECT signal_id, at, action, stop FROM follow_ups WHERE post_id = ?", [post_id])
+    return [(signal_id, FollowUp(*said)) for signal_id, *said in rows]
 
 
 def follow_ups_of(db: Database, signal_ids: Collection[int], only_scored: bool = False) -> dict[int, list[FollowUp]]:
@@ -163,9 +166,9 @@ def follow_ups_of(db: Database, signal_ids: Collection[int], only_scored: bool =
 
 
 def ignores_stop_move(db: Database, signal_id: int, said: FollowUp) -> bool:
-    """Whether it is a stop move that names no place, or one that is not obeyed. Without a verdict, only the first."""
-    if said.action != "move_stop" or not said.stop:
-        return said.action == "move_stop"
+    """Whether the move names no place, or one that is not obeyed. Without a verdict, only the first can be told."""
+    if not said.stop:
+        return True
     newest = "key = (SELECT key FROM signals WHERE signal_id = ?) ORDER BY seq DESC LIMIT 1"
     for verdict in verdicts.select(db, newest, signal_id):
         signal, last_close, stop = verdict.signal, verdict.audit.window.last_close, verdict.signal.stoploss

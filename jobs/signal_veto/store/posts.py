@@ -118,8 +118,11 @@ def hand_over_again(db: Database, post_id: int, again: NewPost) -> None:
     db.execute("UPDATE posts SET published_at = ?, given = ? WHERE id = ?", [again.published_at, again.given, post_id])
 
 
-def read_replies_again(db: Database, message_ids: Collection[str], channel: str, before_id: int | None) -> None:
-    """Those that answer these messages, also through other replies. With `before_id`, those that came earlier."""
+def read_replies_again(db: Database, message_ids: Collection[str], channel: str, before_id: int | None = None) -> None:
+    """Those that answer these messages, also through other replies. With `before_id`, those that came earlier.
+
+    One that is unread already will see to its own replies.
+    """
     marks = ", ".join("?" * len(message_ids))
     direct = f"SELECT message_id FROM posts INDEXED BY posts_replies WHERE channel = ? AND reply_to IN ({marks})"
     if db.execute(direct, [channel, *message_ids]).fetchone():
@@ -127,7 +130,7 @@ def read_replies_again(db: Database, message_ids: Collection[str], channel: str,
             f"""WITH RECURSIVE thread (message_id) AS (
                     VALUES {", ".join(["(?)"] * len(message_ids))} UNION
                     SELECT posts.message_id FROM thread CROSS JOIN posts INDEXED BY posts_replies
-                    WHERE channel = ? AND reply_to = thread.message_id)
+                    WHERE channel = ? AND reply_to = thread.message_id AND reading IS NOT NULL)
                 UPDATE posts INDEXED BY posts_replies SET reading = NULL
                 WHERE channel = ? AND reply_to IN thread AND reading NOT IN ('signal', 'edit')
                   AND id < coalesce(?, id + 1)""",

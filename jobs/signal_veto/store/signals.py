@@ -1,31 +1,40 @@
 """Signals as their channel's later posts see them, whatever has become of their inbox rows."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping, Sequence
 from sqlite3 import Row
 from typing import NamedTuple
 
 from signal_veto.domain.times import iso
-from signal_veto.posts.matching import OPEN_SECONDS, KnownSignal, Trade
-from signal_veto.posts.readings import Call
+from signal_veto.posts.matching import OPEN_SECONDS, REPLACED_SECONDS, KnownSignal, Trade, coins_of
+from signal_veto.posts.readings import Call, columns_of
 from signal_veto.store import events
 from signal_veto.store.database import Database
 from signal_veto.store.posts import Post
 
+_NO_POST = 0  # as the post_id of a signal whose deleted row is to be written again
 _MOST_AT_ONCE = 300  # of one channel; a bound keeps the reading of a dense history linear
 
-_SIGNALS = """
+_SAID = "SELECT 1 FROM follow_ups WHERE follow_ups.signal_id = signals.signal_id"
+_FIRST_TARGET = "rtrim(substr({0}, 1, instr({0} || ',', ',') - 1), ']')"  # as in the index inbox_first_target
+_WITH_FIRST_TARGET = f"""SELECT id FROM inbox INDEXED BY inbox_first_target
+                         WHERE channel = :channel
+                           AND {_FIRST_TARGET.format("targets")} = {_FIRST_TARGET.format(":targets")}
+                           AND queue_time BETWEEN :since AND :at ORDER BY queue_time DESC"""
+_SIGNALS = f"""
     SELECT signals.signal_id, signals.post_id, signals.last_post_id, signals.key, inbox.id AS row_id, inbox.status,
            inbox.error, trim(printf('%s', inbox.symbol)) AS symbol, trim(printf('%s', inbox.direction)) AS direction,
            printf('%s', inbox.targets) AS targets, printf('%s', inbox.stoploss) AS stoploss,
-           printf('%s', inbox.note) AS note,
+           printf('%s', inbox.note) AS note, inbox.entry_from, inbox.entry_to, signals.first_half,
+           EXISTS ({_SAID} AND action = 'cancel' AND follow_ups.at <= :at AND follow_ups.post_id <> :post)
+               AS is_taken_back,
            coalesce(inbox.queue_time,
                     (SELECT max(strftime('%s', published_at) + 0) FROM history WHERE key = signals.key), 0) AS at,
            (SELECT group_concat(DISTINCT symbol || ' ' || direction) FROM history
             WHERE key = signals.key AND ((action = 'follow' AND NOT late) OR inbox.id IS NULL)) AS judged_trades
     FROM signals LEFT JOIN inbox USING (id)"""
-_SAID = "SELECT 1 FROM follow_ups WHERE follow_ups.signal_id = signals.signal_id"
 _NOTICES = """SELECT 1 FROM posts INDEXED BY posts_of_signals WHERE posts.signal_id = signals.signal_id
               AND reading = 'other' AND cause IS NULL AND posted_at <= :at"""
+_IS_OPEN = f"NOT EXISTS ({_SAID} AND action = 'close' AND follow_ups.at < :at)"
 _JUDGED = "SELECT 1 FROM history LEFT JOIN trades USING (seq) WHERE history.key = signals.key"
 
 
@@ -35,6 +44,7 @@ class StoredSignal(NamedTuple):
     note: str
     post_id: int | None  # the version of its post that made it a signal. None if it came as a row
     last_post_id: int  # the last version that its row was written from
+    first_half: str | None  # the id of the message that it completes, if it was split over a post and its reply
     was_judged: bool
     is_refused: bool
     is_queued: bool
@@ -44,6 +54,10 @@ class StoredSignal(NamedTuple):
     def signal_id(self) -> int:
         return self.known.signal_id
 
+    @property
+    def is_wanted_back(self) -> bool:
+        return self.post_id == _NO_POST and not self.row_id
+
 
 class Running(NamedTuple):
     row_id: int
@@ -52,13 +66,14 @@ class Running(NamedTuple):
 
 def named(db: Database, channel: str, message_id: str | None) -> StoredSignal | None:
     """The signal that has or had this channel and message id, whether or not it came as a post."""
-    query = f"{_SIGNALS} WHERE signals.channel = ? AND signals.message_id = ?"
-    row = db.execute(query, [channel, message_id]).fetchone()
+    query = f"{_SIGNALS} WHERE signals.channel = :channel AND signals.message_id = :name"
+    row = db.execute(query, {"channel": channel, "name": message_id, "at": 0, "post": 0}).fetchone()
     return _stored(row) if row else None
 
 
 def by_id(db: Database, signal_id: int) -> StoredSignal:
-    return _stored(db.execute(f"{_SIGNALS} WHERE signals.signal_id = ?", [signal_id]).fetchone())
+    query = f"{_SIGNALS} WHERE signals.signal_id = :signal"
+    return _stored(db.execute(query, {"signal": signal_id, "at": 0, "post": 0}).fetchone())
 
 
 def id_of_row(db: Database, row_id: int) -> int | None:
@@ -77,60 +92,78 @@ def note_written_from(db: Database, signal_id: int, post_id: int, begins: bool) 
 
 def want_back(db: Database, signal_id: int) -> None:
     """No version of its post counts as written, so the next reading writes its deleted row again."""
-    note_written_from(db, signal_id, 0, begins=True)
+    note_written_from(db, signal_id, _NO_POST, begins=True)
 
 
-def before(db: Database, post: Post, coins: Collection[str], only_open: bool = True) -> list[KnownSignal]:
-    """The channel's signals of the 30 days before a post, oldest first. `coins` narrows them roughly, unless empty.
+def note_first_half(db: Database, signal_id: int, message_id: str) -> None:
+    db.execute("UPDATE signals SET first_half = ? WHERE signal_id = ?", [message_id, signal_id])
 
-    A bot may hold a trade whose row has since been edited to another coin, refused or deleted, so those count too.
+
+def before(db: Database, post: Post, symbols: Sequence[str], only_open: bool = True) -> list[KnownSignal]:
+    """The channel's signals of the 30 days before a post, on these coins or else on any, oldest first.
+
+    A bot may hold a trade whose row has since been edited to another coin or deleted, so those count too.
     """
-    names = {f"coin{index}": coin for index, coin in enumerate(coins)}
-    on_coins = " OR ".join(f"instr(upper(symbol), :{name})" for name in names) or "1"
-    rows = db.execute(
-        f"""{_SIGNALS} WHERE signals.signal_id IN (
-                SELECT signal_rows.signal_id FROM (
-                    SELECT id, symbol, status FROM inbox INDEXED BY inbox_channel
-                    WHERE channel = :channel AND queue_time BETWEEN :since AND :at ORDER BY queue_time DESC LIMIT :most
-                ) CROSS JOIN signal_rows USING (id) WHERE ({on_coins}) AND status <> 'error'
-                UNION ALL
-                SELECT signal_id FROM history INDEXED BY history_withdrawn_follows
-                WHERE late = 0 AND action = 'follow' AND withdrawn_at IS NOT NULL AND channel = :channel
-                  AND published_at BETWEEN :since_text AND :at_text)
-            AND (at < :second OR at <= :at AND coalesce(signals.post_id, 0) < :post)
-            AND NOT (:only_open AND EXISTS ({_SAID} AND action = 'close' AND follow_ups.at < :at))
-            ORDER BY at, signals.signal_id""",
-        names
-        | _around(post)
-        | {"second": int(post.at), "post": post.id, "most": _MOST_AT_ONCE, "only_open": only_open},
-    )
-    return [_stored(row).known for row in rows]
+    coins = {f"coin{index}": min(coins_of(symbol), key=len) for index, symbol in enumerate(symbols)}
+    on_coins = " OR ".join(f"instr(upper(symbol), :{name})" for name in coins) or "1"
+    chosen = f"""SELECT signal_rows.signal_id FROM (
+                     SELECT id FROM inbox INDEXED BY inbox_channel
+                     WHERE channel = :channel AND queue_time BETWEEN :since AND :at AND ({on_coins})
+                     ORDER BY queue_time DESC LIMIT {_MOST_AT_ONCE}
+                 ) CROSS JOIN signal_rows USING (id)
+                 UNION ALL
+                 SELECT signal_id FROM history INDEXED BY history_withdrawn_follows
+                 WHERE late = 0 AND action = 'follow' AND withdrawn_at IS NOT NULL AND channel = :channel
+                   AND published_at BETWEEN :since_text AND :at_text AND ({on_coins})"""
+    found = _posted_before(db, post, chosen, _IS_OPEN if only_open else "1", coins)
+    return [each for each in found if each.is_on(symbols)]
+
+
+def like(db: Database, post: Post, signal: KnownSignal) -> list[KnownSignal]:
+    """The channel's open signals that may be one trade with this: by their first target, or posted just before it."""
+    chosen = f"""SELECT signal_rows.signal_id FROM (
+                     SELECT * FROM ({_WITH_FIRST_TARGET} LIMIT 5)
+                     UNION ALL
+                     SELECT * FROM (SELECT id FROM inbox INDEXED BY inbox_channel
+                                    WHERE channel = :channel AND queue_time BETWEEN :published - :soon AND :published
+                                    ORDER BY queue_time DESC LIMIT 10)
+                 ) CROSS JOIN signal_rows USING (id) WHERE signal_rows.signal_id <> :signal"""
+    values = {"targets": signal.targets, "published": signal.published_at, "signal": signal.signal_id}
+    return _posted_before(db, post, chosen, _IS_OPEN, values | {"soon": REPLACED_SECONDS})
 
 
 def that_have_run(db: Database, post: Post, call: Call, fresh_seconds: float) -> list[KnownSignal]:
-    """The channel's last signals with this entry and stop that were under way or over, by its word or the price."""
+    """The channel's last signals with this first target that were under way or over, by its word or by the price."""
+    chosen = f"SELECT signal_rows.signal_id FROM ({_WITH_FIRST_TARGET} LIMIT 3) CROSS JOIN signal_rows USING (id)"
+    has_run = f"""EXISTS ({_SAID} AND action <> 'cancel' AND follow_ups.at <= :at)
+                  OR at < :stale AND (EXISTS ({_NOTICES}) OR EXISTS ({_JUDGED} AND entry_minute * 60 <= :at))
+                  OR EXISTS ({_JUDGED} AND (obstacle IN ('stop_hit', 'target_hit') AND obstacle_at <= :at
+                                            OR exit_minute * 60 <= :at))"""
+    values = {"targets": columns_of(call)["targets"], "stale": post.at - fresh_seconds}
+    return _posted_before(db, post, chosen, has_run, values)
+
+
+def _posted_before(
+    db: Database, post: Post, chosen: str, condition: str, values: Mapping[str, object]
+) -> list[KnownSignal]:
+    """Within one second, posts are in the order in which they came."""
+    since = post.at - OPEN_SECONDS
+    times = {"at": post.at, "at_text": iso(post.at), "second": int(post.at), "since": since, "since_text": iso(since)}
     rows = db.execute(
-        f"""{_SIGNALS} WHERE signals.signal_id IN (
-                SELECT signal_rows.signal_id FROM (
-                    SELECT id FROM inbox INDEXED BY inbox_stops
-                    WHERE channel = :channel AND stoploss = :stop AND queue_time BETWEEN :since AND :at
-                      AND (:entry IS NULL OR entry_from = :entry)
-                    ORDER BY queue_time DESC LIMIT 3
-                ) CROSS JOIN signal_rows USING (id))
-            AND (EXISTS ({_SAID} AND action <> 'cancel' AND follow_ups.at <= :at)
-                 OR at < :stale AND (EXISTS ({_NOTICES}) OR EXISTS ({_JUDGED} AND entry_minute * 60 <= :at))
-                 OR EXISTS ({_JUDGED} AND (obstacle IN ('stop_hit', 'target_hit') AND obstacle_at <= :at
-                                           OR exit_minute * 60 <= :at)))""",
-        _around(post) | {"stop": call.stoploss, "entry": call.entry_from, "stale": post.at - fresh_seconds},
+        f"""{_SIGNALS} WHERE signals.signal_id IN ({chosen}) AND ({condition})
+            AND (at < :second OR at <= :at AND coalesce(signals.post_id, 0) < :post) ORDER BY at, signals.signal_id""",
+        {"channel": post.channel, "post": post.id, **times, **values},
     )
     return [_stored(row).known for row in rows]
 
 
 def was_over(db: Database, signal: KnownSignal, at: float) -> bool:
-    """By its channel's word, or by the price. A cancel that was only made in doubt is no word of the channel's."""
+    """By the price, by a close, or by the channel's plain cancel of a trade that had not been entered."""
     query = f"""SELECT 1 FROM signals WHERE signal_id = :signal AND (
-                    EXISTS ({_SAID} AND at <= :at AND (action = 'close' OR action = 'cancel' AND NOT EXISTS (
-                        SELECT 1 FROM posts WHERE id = follow_ups.post_id AND cause IS NOT NULL)))
+                    EXISTS ({_SAID} AND at <= :at AND action = 'close')
+                    OR EXISTS ({_SAID} AND at <= :at AND action = 'cancel'
+                               AND (SELECT cause IS NULL FROM posts WHERE id = follow_ups.post_id))
+                       AND NOT EXISTS ({_JUDGED} AND entry_minute)
                     OR EXISTS ({_JUDGED} AND (obstacle = 'stop_hit' AND obstacle_at <= :at OR scored AND (
                         exit_minute * 60 <= :at OR outcome = 'missed' AND fresh_until <= :at_text))))"""
     values = {"signal": signal.signal_id, "at": at, "at_text": iso(at)}
@@ -147,14 +180,17 @@ def remarks(db: Database, signal: KnownSignal, at: float) -> list[str]:
 def running(db: Database, signals: Collection[KnownSignal], now: float, fresh_seconds: float) -> list[Running]:
     """Those that a bot, or a trader who reads the phone, may be in or may be about to enter."""
     recent = [str(each.signal_id) for each in signals if now < each.published_at + OPEN_SECONDS]
+    if not recent:
+        return []
     rows = db.execute(
         f"""SELECT signals.id, signals.key, coalesce(
                        (SELECT symbol || ' ' || direction FROM history
                         WHERE key = signals.key AND action = 'follow' AND NOT late
-                          AND (coalesce(obstacle, 'watch_only') = 'watch_only' OR seq IN (
+                          AND (blocked IS NULL OR obstacle = 'watch_only' OR seq IN (
                                SELECT verdict FROM event_log WHERE key = history.key AND action = 'follow'))),
                        (SELECT symbol || ' ' || direction FROM inbox
-                        WHERE id = signals.id AND status IN ('pending', 'processing') AND queue_time > ?)) AS name
+                        WHERE id = signals.id AND status IN ('pending', 'processing') AND queue_time > ?
+                          AND NOT EXISTS ({_SAID}))) AS name
             FROM signals WHERE signal_id IN ({", ".join(recent)}) AND name IS NOT NULL
             AND NOT EXISTS ({_SAID} AND action = 'close')""",
         [now - fresh_seconds],
@@ -175,21 +211,20 @@ def sent_and_open(db: Database, now: float) -> list[int]:
     return [row[0] for row in rows]
 
 
-def _around(post: Post) -> dict[str, object]:
-    since = post.at - OPEN_SECONDS
-    return {"channel": post.channel, "at": post.at, "at_text": iso(post.at), "since": since, "since_text": iso(since)}
-
-
 def _stored(row: Row) -> StoredSignal:
     judged = [each.rsplit(" ", 1) for each in row["judged_trades"].split(",")] if row["judged_trades"] else []
     trades = frozenset(Trade.of(*each) for each in [(row["symbol"], row["direction"]), *judged])
+    zone = tuple(str(row[edge]) for edge in ("entry_from", "entry_to") if row[edge])
     is_queued = row["status"] in ("pending", "processing")
     return StoredSignal(
-        known=KnownSignal(row["signal_id"], row["at"], trades, row["targets"], row["stoploss"]),
+        known=KnownSignal(
+            row["signal_id"], row["at"], trades, row["targets"], row["stoploss"], zone, bool(row["is_taken_back"])
+        ),
         row_id=row["row_id"],
         note=row["note"],
         post_id=row["post_id"],
         last_post_id=row["last_post_id"] or 0,
+        first_half=row["first_half"],
         was_judged=row["key"] is not None,
         is_refused=row["status"] == "error",
         is_queued=is_queued,

@@ -80,12 +80,13 @@ UPDATE posts SET cause = 'unplaced' WHERE reading = 'other' AND signal_id IS NUL
 
 ALTER TABLE inbox ADD COLUMN cause TEXT;       -- a code for `error`
 ALTER TABLE inbox ADD COLUMN edit_id INTEGER;  -- the channel's edit in `posts` that its values come from
-CREATE INDEX inbox_stops ON inbox (channel, stoploss, queue_time);
+CREATE INDEX inbox_first_target ON inbox (channel, rtrim(substr(targets, 1, instr(targets || ',', ',') - 1), ']'), queue_time);
 UPDATE inbox SET cause = 'needs_default' WHERE status = 'error' AND instr(error, ' --default-');
 
 -- The version of its post that made it a signal, and the last that its row was written from.
 ALTER TABLE signals ADD COLUMN post_id INTEGER;
 ALTER TABLE signals ADD COLUMN last_post_id INTEGER;
+ALTER TABLE signals ADD COLUMN first_half TEXT;  -- the message that it completes, if it was split over a post and its reply
 CREATE INDEX posts_of_signals ON posts (signal_id) WHERE signal_id IS NOT NULL;
 UPDATE signals SET
     post_id = (SELECT max(id) FROM posts WHERE signal_id = signals.signal_id AND reading = 'signal'),

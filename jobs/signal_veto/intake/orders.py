@@ -1,0 +1,141 @@
+"""What an order does, and what is made of a post that asks for something and is no order."""
+
+import time
+from collections.abc import Sequence
+
+from signal_veto.domain.follow_ups import FollowUp
+from signal_veto.intake.message import Effect, Message, dated, fields_of, reading_of
+from signal_veto.posts.matching import KnownSignal, Match, Thread, is_one_trade, match
+from signal_veto.posts.reader import coins_asked_about, is_notice
+from signal_veto.posts.readings import Call, Instruction, Refusal
+from signal_veto.store import life, posts, signals
+from signal_veto.store.posts import Post
+from signal_veto.store.signals import StoredSignal
+
+_LONGEST_THREAD = 50  # replies, none of which is about a signal
+
+
+def parent_of(message: Message) -> StoredSignal | None:
+    """The signal that it answers: directly, through other replies, or by another picture of that signal's album."""
+    db, channel = message.db, message.post.channel
+    if not message.reply_to:
+        return None
+    if signal := signals.named(db, channel, message.reply_to):
+        return signal
+    answered = _with_its_album(message, posts.versions(db, channel, message.reply_to))
+    linked = sorted((each for each in answered if each.signal_id), key=lambda each: (each.reading == "signal", each.id))
+    if not linked:
+        return None
+    signal = signals.by_id(db, linked[-1].signal_id or 0)
+    # A call on another trade that was not admitted may stand in a signal's thread. Its replies are about that call.
+    calls = [fields_of(reading_of(each.text, bool(each.reply_to))) for each in answered if each.reading != "signal"]
+    return signal if all(signal.known.may_be(call) for call in calls) else None
+
+
+def give_order(message: Message, order: Instruction, parent: KnownSignal | None) -> Effect:
+    """An order that is edited means the signals that it first meant, and acts again only if it has changed."""
+    if any(order == reading_of(text, bool(message.reply_to)) for text in message.earlier_texts[-1:]):
+        return Effect("other", message.earlier[-1].signal_id)
+    thread = Thread(parent) if parent else _thread_without_a_signal(message)
+    found = match(order, thread, _candidates(message, message.first, order, thread))
+    if message.earlier and not any(found):  # it may have been edited to mean a signal that came later
+        found = Match(near=match(order, Thread(), _candidates(message, message.post, order, thread)).certain)
+    return obey(message, order, found, parent)
+
+
+def _candidates(message: Message, post: Post, order: Instruction, thread: Thread) -> list[KnownSignal]:
+    """The open signals that `match` needs to see. Most replies need none but their parent."""
+    symbols = order.symbols or thread.refused_symbols
+    is_about_its_thread = thread.signal or thread.is_lost or thread.is_refused
+    names_more = any(not (thread.signal and thread.signal.is_on([each], order.direction)) for each in symbols)
+    if is_about_its_thread and not (names_more or order.is_for_all):
+        return []
+    return signals.before(message.db, post, symbols)
+
+
+def _thread_without_a_signal(message: Message) -> Thread:
+    start, message_id = message.first, message.reply_to
+    for _ in range(_LONGEST_THREAD):
+        if not message_id:
+            return Thread(began_at=start.at)
+        if not (versions := posts.versions(message.db, start.channel, message_id)):
+            break
+        start, message_id = dated(versions[0]), next((each.reply_to for each in versions if each.reply_to), None)
+        for each in _with_its_album(message, versions):
+            if isinstance(reading := reading_of(each.text, bool(message_id)), Call | Refusal):
+                symbol = fields_of(reading).get("symbol")
+                return Thread(is_refused=True, refused_symbols=(str(symbol),) if symbol else ())
+    return Thread(is_lost=True)
+
+
+def _with_its_album(message: Message, versions: list[Post]) -> list[Post]:
+    return posts.album_of(message.db, versions[0]) + versions if versions and versions[0].album else versions
+
+
+def obey(message: Message, order: Instruction, found: Match, parent: KnownSignal | None) -> Effect:
+    said = FollowUp(message.post.at, order.action, order.stop)
+    takes_every_one = not parent and order.action != "move_stop"  # of its coins, so the reposts are among them
+    certain = found.certain if takes_every_one else with_reposts(message, found.certain)
+    others = [each for each in with_reposts(message, found.doubtful) if each not in certain]
+    cancels = _cancels(message, others)
+    follow_ups = [*((each.signal_id, said) for each in certain), *cancels]
+    near = [each for each in found.near if each not in certain]
+    if not certain:
+        why = "it is not certain which signal it means" if any(found) else "it is about no signal that is open"
+        return Effect("cancel" if cancels else "other", follow_ups=follow_ups).unobeyed(why, others + near, "unplaced")
+
+    only_one = parent or (found.certain[0] if len(found.certain) == 1 else None)
+    effect = Effect(order.action, only_one.signal_id if only_one else None, follow_ups=follow_ups)
+    if others or signals.running(message.db, near, time.time(), message.fresh_seconds):
+        return effect.unobeyed("it is obeyed, but it may also mean another trade", others + near, "unplaced")
+    if order.is_doubtful:
+        why = f"it may ask for more than the {order.action.replace('move_stop', 'stop move')} that was made"
+        return effect.unobeyed(why, [*certain, *_asked_about(message)])
+    return _with_unmoved_stops(message, effect, said, found.certain) if order.action == "move_stop" else effect
+
+
+def _with_unmoved_stops(message: Message, effect: Effect, said: FollowUp, meant: Sequence[KnownSignal]) -> Effect:
+    if unmoved := [each for each in meant if life.ignores_stop_move(message.db, each.signal_id, said)]:
+        why = "the stop stays, since its new place is unclear, is far from the market or would widen it"
+        return effect.unobeyed(why, unmoved)
+    if changed := [each for each in meant if each.has_changed_trade]:
+        return effect.unobeyed("its signal was edited to another coin or side, whose stop bots are not told", changed)
+    return effect
+
+
+def with_reposts(message: Message, chosen: Sequence[KnownSignal]) -> list[KnownSignal]:
+    """A signal and the channel's own repost of it are one trade, whichever of their keys a bot took."""
+    reposts = [
+        other for each in chosen for other in signals.like(message.db, message.post, each) if is_one_trade(each, other)
+    ]
+    return list({each.signal_id: each for each in (*reposts, *chosen)}.values())
+
+
+def doubt(message: Message, parent: KnownSignal, cause: str, why: str) -> Effect:
+    cancels = _cancels(message, with_reposts(message, [parent]))
+    return Effect("cancel" if cancels else "refused", parent.signal_id, cause, why, cancels, concerns=[parent])
+
+
+def _cancels(message: Message, doubtful: Sequence[KnownSignal]) -> list[tuple[int, FollowUp]]:
+    """In doubt, what could still be entered is cancelled. That costs a trade at worst."""
+    fresh = [each for each in doubtful if message.is_in_time_for(each.published_at)]
+    return [cancel for each in fresh for cancel in message.follow_up("cancel", each.signal_id)]
+
+
+def remark(message: Message, parent: KnownSignal | None) -> Effect:
+    """A post that is neither a call nor an order, such as a result, a partial close or a picture."""
+    post, effect = message.post, Effect("other", parent.signal_id if parent else None)
+    if not parent:
+        named = _asked_about(message)
+        return effect.unobeyed("it gives no order that can be obeyed", named) if named else effect
+    if post.text.strip():
+        why = "it answers a signal, but gives no order that can be obeyed"
+        return effect if is_notice(post.text) else effect.unobeyed(why, [parent])
+    album = posts.album_of(message.db, post) if post.album else []
+    is_told_by_another = any(each.text.strip() or each.id < post.id for each in album)
+    return effect if is_told_by_another else effect.unobeyed("it answers a signal with a picture or a file", [parent])
+
+
+def _asked_about(message: Message) -> list[KnownSignal]:
+    symbols = coins_asked_about(message.post.text)
+    return signals.before(message.db, message.post, symbols) if symbols else []
