@@ -26,7 +26,7 @@ CLOSES = [
     "Close at a tiny loss", "Closed manually at breakeven", "TP1 hit earlier, closed the rest here", "I'll close it here", "Close now. Stay safe",
     "Support didn't hold, closing", "CLOSE THE TRADE NOW GENTLEMEN", "Close it out at market price", "Trade closed early +0.4R",
     "Close position\n#CryptoKings", "Close now with 50 pips profit", "Closed due to opposite direction signal", "We are closing this trade in profit",
-    "Closing in small profit", "Close at breakeven now", "Not moving, close it", "Operación cerrada", "Close all", "Full close", "Exit at CMP", "Close the position to avoid further drawdown", "BTC may dump, close now", "Close now\nWill post a new one soon",
+    "Closing in small profit", "Close at breakeven now", "Not moving, close it", "Operación cerrada", "Trade closed, congrats", "Close all", "Full close", "Exit at CMP", "Close the position to avoid further drawdown", "BTC may dump, close now", "Close now\nWill post a new one soon",
     "Закрываю по текущим - 0.5962", "Закрываем сделку, рынок слабый", "закрыл её фулл", "закрываю остаток (10%) сделки по текущим", "0.85走了", "結構破了，先出來",
 ]  # fmt: skip
 
@@ -114,7 +114,7 @@ NEED_ATTENTION = [
     "", " ", "❌", "⚠️", "Close 50%", "TP1 hit, close half", "Take profit now", "TP1 hit, take profit", "Book profits", "Secure some gains", "close if we lose 90k", "DCA 30% volume",
     "Add more here", "Decrease leverage 8x", "TP: 2.27 - 2.36", "New target 0.7", "Jetzt alles raus", "TP1 hit, sluit alles", "TP1 hit bank it", "Get rid of this",
     "ABANDON", "SELL", "Sell now", "Buy again", "Move SL to entry after TP1", "Don't hold this", "Hold 20%", "Closed 50%", "+40% cash in", "平一半", "減倉", "Фиксируйте часть", "ปิดออเดอร์",
-    "Long again", "TP1 hit. BOUNCE OUTTA THERE", "Set TP4", "We are out", "Out", "Flat now", "Done with this one", "Reverse to short", "Take it", "Go short", "Stop the trade", "Continue 50%", "Breakeven", "TP1 alcanzado cierren todo", "Cover", "0.1810", "SL hit, long OP again", "止損", "激進可現價輕倉進",
+    "Long again", "TP1 hit. BOUNCE OUTTA THERE", "Set TP4", "We are out", "Out", "Flat now", "Done with this one", "Reverse to short", "Take it", "Go short", "Stop the trade", "Continue 50%", "TP1 hit take profit now", "Entry filled DCA now", "Breakeven", "TP1 alcanzado cierren todo", "Cover", "0.1810", "SL hit, long OP again", "止損", "激進可現價輕倉進",
     "Profit booked, trade over",
 ]  # fmt: skip
 

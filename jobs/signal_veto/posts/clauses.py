@@ -11,6 +11,8 @@ _MAX_SENTENCES = 60
 _MAX_TOKENS = 80  # of a sentence
 _MARKS = {Kind.COMMA, Kind.AND, Kind.PERIOD, Kind.COLON, Kind.DASH, Kind.TICK, Kind.BRACKET, Kind.END_BRACKET}
 _BESIDE_A_COIN = {*_MARKS, *FILLERS, *SIDES, Kind.MARKET, Kind.COIN}
+# Of the words for a result, those by which a trade has ended by itself.
+_STOPPED_OUT = re.compile("stop|liquidated|ausgestoppt|закрыл|выби|止[损損]|打[损損]|自[动動]平", re.IGNORECASE)
 _ROUND_SHARE = re.compile(r"\d[05] ?%")
 
 
@@ -38,6 +40,10 @@ class Clause:
     def opens_a_trade(self) -> bool:
         """As "long ARB" may, after an order."""
         return bool(self.coins) and self.find(*SIDES) < self.tokens.index(self.coins[0])
+
+    @property
+    def is_stopped_out(self) -> bool:
+        return any(token.kind is Kind.RESULT and _STOPPED_OUT.match(token.shape) for token in self.tokens)
 
     @property
     def has_a_round_share(self) -> bool:

@@ -48,8 +48,7 @@ def close_in(clause: Clause, sentences: list[Sentence]) -> Close:
 
 
 def _reports_a_level(clause: Clause) -> bool:
-    """Unlike "profit booked", which is done by hand."""
-    return clause.has(Kind.TARGET, Kind.STOP, Kind.BREAKEVEN) or (clause.has(Kind.RESULT) and not clause.has(Kind.GAIN))
+    return clause.has(Kind.TARGET, Kind.STOP, Kind.BREAKEVEN) or clause.is_stopped_out
 
 
 def _names_the_trade(clause: Clause, tokens: Line) -> bool:

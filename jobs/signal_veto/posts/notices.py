@@ -5,6 +5,7 @@ from itertools import pairwise
 
 from signal_veto.posts.clauses import Clause, sentences_of
 from signal_veto.posts.kinds import (
+    CLOSES,
     FILLERS,
     HEDGES,
     LEVELS,
@@ -23,35 +24,14 @@ from signal_veto.posts.vocabulary import UNSPACED, is_harmless
 
 _LABELS = {Kind.STOP, Kind.ENTRY, Kind.LEVERAGE}
 _REPORTS = {Kind.RESULT, Kind.CLOSED}
-_ACTIONS = (
-    Kind.CLOSE,
-    Kind.CLOSING,
-    Kind.CANCEL,
-    Kind.MOVE,
-    Kind.PROTECT,
-    Kind.TIGHTEN,
-    Kind.SET,
-    Kind.PART,
-    Kind.ADDITION,
-)
-_STATES = (
-    Kind.HOLD,
-    Kind.STILL,
-    Kind.UPDATE,
-    Kind.TARGET,
-    Kind.STOP,
-    Kind.BREAKEVEN,
-    Kind.CLOSED,
-    Kind.TICK,
-    Kind.PAST,
-)
+_UPKEEP = (Kind.MOVE, Kind.PROTECT, Kind.TIGHTEN, Kind.PART, Kind.ADDITION)
+_ACTIONS = (Kind.CLOSE, Kind.CLOSING, Kind.CANCEL, Kind.SET, *_UPKEEP)
+_GOING_ON = (Kind.HOLD, Kind.STILL, Kind.UPDATE)
+_STATES = (*_GOING_ON, Kind.TARGET, Kind.STOP, Kind.BREAKEVEN, Kind.CLOSED, Kind.TICK, Kind.PAST)
 _OBJECTS = {Kind.TRADE, Kind.TRADES, Kind.REST, Kind.ALL, Kind.MARKET, Kind.HERE, Kind.GAIN, Kind.PERCENT}
 _LAST = ("full", "final", "last")
-_PROGRESS = (Kind.UPDATE, Kind.BREAKEVEN, Kind.GAIN, Kind.HOLD, Kind.STILL, Kind.REST)
+_PROGRESS = (*_GOING_ON, Kind.BREAKEVEN, Kind.GAIN, Kind.REST)
 _FIGURES = {Kind.PERCENT, Kind.UNIT, Kind.NUMBER}
-_ENDED = re.compile(
-    "stop|liquidated|ausgestoppt|закрыл|выби|止[损損]|打[损損]|自[动動]平", re.IGNORECASE
-)  # of the words for a result
 _CHEER = re.compile("[🚀🔥✅✔☑🎯💰💵💸🤑💎🎉🥳👍👌👏🙌💪🙏❤💚😎😍🤩😂🤣😁😭😢😔📈🏆💥🌙🍾]")
 _ALARM = re.compile("[❌⛔🛑🚫⚠🚨🆘✂]")
 _MAX_TOKENS = 60  # of a notice
@@ -80,7 +60,7 @@ def tells_the_end(lines: list[Line], text: str) -> bool:
 def _ends_the_trade(clause: Clause, is_first: bool) -> bool:
     if clause.has(Kind.NOT, Kind.CONDITION, Kind.QUESTION, *HEDGES, *_ACTIONS) or len(clause.unknown) > PROSE_WORDS:
         return False
-    if any(token.kind is Kind.RESULT and _ENDED.match(token.shape) for token in clause.tokens):
+    if clause.is_stopped_out:
         return True
     if clause.has(Kind.CLOSED):
         return not clause.has(Kind.PERCENT) or _is_a_report(clause)
@@ -108,8 +88,9 @@ def asks_for_action(clause: Clause) -> bool:
         return clause.has(Kind.PERCENT) and not is_report
     if clause.has(Kind.BUY, Kind.SELL) or (clause.has(Kind.LEVERAGE) and not is_report):
         return True
-    if clause.has(Kind.RESULT):
-        return False
+    if clause.has(Kind.RESULT):  # "TP1 hit take profit now"
+        after = clause.kinds[clause.find(Kind.RESULT) + 1 :]
+        return Kind.MARKET in after and not {Kind.TARGET, Kind.MORE, *SIDES}.isdisjoint(after)
     if not is_report and (
         clause.has_a_round_share or (clause.has(Kind.HOLD) and clause.has(Kind.NOT, Kind.REST, Kind.OR))
     ):
@@ -168,7 +149,7 @@ def _is_understood(clause: Clause, is_first: bool) -> bool:
 def only_states_levels(lines: list[Line]) -> bool:
     """As "TP 104, SL 98" does, unlike "move SL to 99", "SL now 99" and "TP1 almost there, SL 99"."""
     kinds = [token.kind for line in lines for token in line]
-    is_news = not {*_ACTIONS, *_REPORTS, *_PROGRESS, *HEDGES}.difference([Kind.SET]).isdisjoint(kinds)
+    is_news = not {*CLOSES, Kind.CANCEL, Kind.RESULT, *_UPKEEP, *_PROGRESS, *HEDGES}.isdisjoint(kinds)
     after_the_stop = [other for line in lines for one, other in pairwise(line) if one.kind is Kind.STOP]
     moves_it = any(token.shape.lower() in ("to", "now", "на", "в", "到") for token in after_the_stop)
     return not (is_news or moves_it) and sum(map(other_words, lines)) <= 2

@@ -186,9 +186,8 @@ def _certain_prices(level: list[Field], post: Outline, text: str) -> Prices:
     start, end = level[0].numbers[0].start, level[-1].numbers[-1].end
     starts = [each.numbers[0].start for each in post.entry + post.targets + post.stop]
     end = min([other for other in starts if other > end], default=len(text))  # where the next level begins
-    if any(
-        start <= token.start < end for token in (*post.garbled, *post.shares, *(each.token for each in post.strays))
-    ):
+    doubtful = [*post.garbled, *post.shares, *(each.token for each in post.strays)]
+    if any(start <= token.start < end for token in doubtful):
         return ()
     prices = _prices(level, text)
     return prices if are_one_level(prices) else ()
