@@ -32,6 +32,8 @@ def test_the_demo_shows_every_kind_of_result_and_leaves_a_real_home_alone(tmp_pa
         "sqlite3",
     ):
         assert text in said
+    assert re.findall(r"^  ([A-Z]{4,})\b", said, re.MULTILINE) == ["FOLLOW", "CHECK", "CLOSE"]
+    assert "$10,000 would have become $" in said
     assert re.search(r"synthetic-sharp +pays", said)
     assert re.search(r"synthetic-hype +loses", said)
     assert "Synthetic signals" in Path(re.search(r"browser: (.*)", said)[1]).read_text()

@@ -9,18 +9,20 @@ from pathlib import Path
 
 from signal_veto.cli.output import heading, say, table
 from signal_veto.cli.results import print_blocks, score_all, write_page
-from signal_veto.cli.synthetic import live_posts, make_history
+from signal_veto.cli.synthetic import later_replies, live_posts, make_history
 from signal_veto.domain.outage import Outage
 from signal_veto.domain.times import minute_of
-from signal_veto.domain.verdict import WHY_WITHDRAWN
+from signal_veto.domain.verdict import WHY_WITHDRAWN, Event
 from signal_veto.errors import Failure, UsageError
 from signal_veto.home import Home
 from signal_veto.journal import Journal
 from signal_veto.outcomes.report import make_report, synthetic_mark
+from signal_veto.outputs.wording import next_message
 from signal_veto.review.model import Model
 from signal_veto.settings import Settings, load_settings
-from signal_veto.store import health, posts, verdicts
+from signal_veto.store import events, health, posts, verdicts
 from signal_veto.store.database import Database, open_database, transaction
+from signal_veto.store.posts import NewPost
 from signal_veto.tick import run_tick
 
 
@@ -37,23 +39,20 @@ def demo(args: Namespace) -> int:
     history, live = make_history(home.folder / "candles", minute_of(time.time())), live_posts()
     page = home.folder / "report.html"
     with open_database(home) as db:
-        with transaction(db):
-            stored = [posts.add(db, post) for post in live + history]
-        notes: list[str] = []
-        run_tick(home, settings, Journal(home, show=notes.append), drain=True)
-        if health.oldest_waiting(db):
-            raise Failure(f"the tick did not finish: {' '.join(notes)}")
-        for post in filter(None, stored[: len(live)]):
-            _print_post(db, post.id)
+        for post_id in _deliver(home, settings, db, live + history)[: len(live)]:
+            _print_post(db, post_id)
+        _print_one_trade(home, settings, db, live[0])
         score_all(home, settings, db)
         report = make_report(home, settings, db)
     write_page(report, page)
 
-    scorecard = report.sections[1]
-    heading(f"{scorecard.title} From {len(history)} older posts")
-    print_blocks(scorecard.answer)
+    account, channels, *_ = report.sections
+    heading(f"The report replays these posts and {len(history)} older ones.")
+    for section in (account, channels):
+        heading(section.title)
+        print_blocks(section.answer)
     heading("Look further")
-    query = "SELECT key, pair, direction, current_stop, safe_leverage FROM actionable"
+    query = "SELECT key, pair, direction, action, blocked FROM verdicts WHERE NOT late"
     say(f"  sqlite3 -header -column {shlex.quote(str(home.database))} '{query}'")
     say(f"  {home.command('status')}")
     say(f"  The whole report, for a browser: {page}")
@@ -75,6 +74,35 @@ def _settings(home: Home) -> Settings:
         say(f"No model will review, so the rules write each audit: {outage}.")
         return load_settings(home.env_file, {})
     return settings
+
+
+def _deliver(home: Home, settings: Settings, db: Database, new_posts: list[NewPost]) -> list[int]:
+    """Add the posts, run a tick, and return their ids."""
+    with transaction(db):
+        stored = [posts.add(db, post) for post in new_posts]
+    notes: list[str] = []
+    run_tick(home, settings, Journal(home, show=notes.append), drain=True)
+    if health.oldest_waiting(db):
+        raise Failure(f"the tick did not finish: {' '.join(notes)}")
+    return [post.id for post in stored if post]
+
+
+def _print_one_trade(home: Home, settings: Settings, db: Database, signal: NewPost) -> None:
+    heading("Your phone hears of the first signal")
+    _print_messages(events.select(db, "key = ?", f"{signal.channel}:{signal.message_id}"))
+    for reply in later_replies():
+        (seen,) = db.execute("SELECT max(seq) FROM event_log").fetchone()
+        _deliver(home, settings, db, [reply])
+        heading(f"{reply.channel} replies to it: {reply.text}")
+        _print_messages(events.select(db, "seq > ?", seen))
+
+
+def _print_messages(log: list[Event]) -> None:
+    for event in log:
+        message, _ = next_message([event])
+        say(f"  {message.title}", "cyan")
+        for line in message.body.splitlines():
+            say(f"  {line}")
 
 
 def _print_post(db: Database, post_id: int) -> None:

@@ -42,6 +42,15 @@ def live_posts() -> list[NewPost]:
     ]
 
 
+def later_replies() -> list[NewPost]:
+    """To the first live post, once it has been followed."""
+    channel, parent, *_ = live_posts()[0]
+    return [
+        NewPost(channel, "live-9", "Take half off here", reply_to=parent),
+        NewPost(channel, "live-10", "Close the position now", reply_to=parent),
+    ]
+
+
 def make_history(folder: Path, now: int) -> list[NewPost]:
     """Write the candle files around the minute `now`, and return older posts, in order."""
     folder.mkdir()
