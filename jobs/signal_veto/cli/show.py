@@ -106,7 +106,7 @@ def _in_full(verdict: Verdict) -> Columns:
 
 
 def _print_signal(row_id: int, row: Columns | None, verdict: Verdict | None) -> None:
-    say(f"Signal {row_id}", "bold")
+    say(f"Signal {row_id}: {verdict.audit.action}" if verdict else f"Signal {row_id}", "bold")
     if not row:
         say("The row was deleted or replaced.")
         return
@@ -121,8 +121,10 @@ def _for_bots(verdict: Verdict) -> Iterator[tuple[str, str]]:
         yield "blocked", f"{verdict.blocked}: {WHY_WITHDRAWN[verdict.blocked]}"
     elif verdict.is_actionable(time.time()):
         yield "actionable", f"yes, until {iso(verdict.fresh_until)}"
+    elif verdict.late:
+        yield "timing", "It was already in the past when it was judged, so it is for the record and not for bots."
     else:
-        yield "actionable", "no, it was decided late" if verdict.late else "no, it is no longer fresh"
+        yield "timing", f"Bots could enter it until {iso(verdict.fresh_until)}."
     if verdict.current_stop != verdict.signal.stoploss:
         yield "current_stop", plain(verdict.current_stop)
     if verdict.signal.leverage:
@@ -146,7 +148,7 @@ def _print_verdict(home: Home, verdict: Verdict) -> None:
         *(line for name in fields for line in _lines(name, getattr(audit, name) or "")),
         *(("warning", warning) for warning in audit.warnings),
         ("candles", f"{audit.metrics.candles_count} from {audit.source} {audit.market or ''}"),
-        ("decided", iso(verdict.decided_at) + (", late" if verdict.late else "")),
+        ("decided", iso(verdict.decided_at)),
         ("dump", home.dumps / dump.file_name(verdict)),
     ])  # fmt: skip
 
@@ -183,7 +185,7 @@ def _print_outcome(home: Home, scored: Scored, outcome: Columns | None, is_edite
         lines.append(("targets hit", f"{outcome['targets_hit']} of {len(scored.signal.targets)}"))
     if outcome["pnl_pct"] is not None:
         in_risks = f"{signed(outcome['pnl_r'])} times what it risked"
-        lines.append(("result", f"{signed(outcome['pnl_pct'])} points (percent of the stake, after costs), {in_risks}"))
+        lines.append(("result", f"{signed(outcome['pnl_pct'])} percent of the position after costs, {in_risks}"))
     if outcome["liquidated"]:
         lines.append(("liquidated", f"yes, at its own leverage of {plain(scored.signal.leverage or 1)}"))
     table([*lines, ("plan", outcome["plan"])])

@@ -98,7 +98,7 @@ def subscribe(args: Namespace) -> int:
                 say(f"Read {counted(subscriptions.count_posts(db, added), 'past post')}.")
                 say(f"Judge them with `{home.command('tick --drain')}`, then run `score` and `report`.")
     if home.last_tick() is None:
-        say(f"New posts are read once cron runs: {home.command('install --listen')}")
+        say(f"Cron reads new posts, and it has not run yet. If it is not set up: {home.command('install --listen')}")
     return 0
 
 

@@ -21,7 +21,7 @@ TOPIC = "bot "  # how the topic of its trouble starts
 _WHY_EXITED = {
     "target": "at a target",
     "stop": "at its stop",
-    "closed": "since the signal was closed",
+    "closed": "because the signal was closed",
     "timeout": "since its time was up",
     "manual": "by your own order",
     "liquidation": "by liquidation",
