@@ -12,6 +12,7 @@ from support.docs import blocks
 from support.exchange import steady
 from support.job import LONG, PAST, PROGRAM, ROOT
 
+README = ROOT / "README.md"
 PAGES = sorted(ROOT.glob("docs/*.md"))
 FOR_CONTRIBUTORS = ("scripts/", ".ci/run")
 
@@ -60,7 +61,35 @@ def test_every_setting_and_view_column_is_documented(job):
         assert [name for name in columns if f"`{name}`" not in (ROOT / f"docs/{page}.md").read_text()] == []
 
 
-@pytest.mark.parametrize("page", [ROOT / "README.md", *PAGES], ids=lambda page: page.name)
+def test_one_table_lists_every_command(job):
+    listed = (ROOT / "docs/running.md").read_text().partition("## Commands")[2].partition("\n## ")[0]
+    commands = re.findall(r"^    (\w+)", job.run("--help").stdout, re.MULTILINE)
+    assert sorted(re.findall(r"`(\w+)`", listed)) == sorted(commands)
+
+
+def test_the_readme_lists_every_page():
+    assert [page.name for page in PAGES if f"(docs/{page.name})" not in README.read_text()] == []
+
+
+def anchors(page):
+    """As GitHub makes them from headings."""
+    prose = re.sub(r"^```.*?^```", "", page.read_text(), flags=re.DOTALL | re.MULTILINE)
+    headings = re.findall(r"^#+ (.*)", prose, re.MULTILINE)
+    return [re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings]
+
+
+def leads_somewhere(link, page):
+    name, _, anchor = link.partition("#")
+    target = page.parent / name if name else page
+    return target.exists() and (not anchor or anchor in anchors(target))
+
+
+@pytest.mark.parametrize("page", [README, ROOT / "CHANGELOG.md", *PAGES], ids=lambda page: page.name)
 def test_links_lead_somewhere(page):
-    targets = re.findall(r"\]\((?!https:)([^)#]+)", page.read_text())
-    assert [target for target in targets if not (page.parent / target).exists()] == []
+    links = re.findall(r"\]\((?!https:)([^)]+)", page.read_text())
+    assert [link for link in links if not leads_somewhere(link, page)] == []
+
+
+def test_the_pages_that_the_source_names_exist():
+    source = "".join(path.read_text() for path in ROOT.glob("jobs/**/*.py"))
+    assert [link for link in re.findall(r"docs/\w+\.md(?:#[\w-]+)?", source) if not leads_somewhere(link, README)] == []
