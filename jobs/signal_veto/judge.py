@@ -17,22 +17,21 @@ from signal_veto.domain.channel import Channel
 from signal_veto.domain.draft import Draft
 from signal_veto.domain.judging import write_audit
 from signal_veto.domain.outage import Wait
-from signal_veto.domain.plan import Plan
 from signal_veto.domain.prices import LOOSE_FIT
+from signal_veto.domain.replay import check_price
 from signal_veto.domain.rules import Thresholds
 from signal_veto.domain.signal import BadSignal, Signal
 from signal_veto.domain.symbols import spellings
 from signal_veto.domain.text import plain
 from signal_veto.domain.verdict import WHY_WITHDRAWN, Obstacle, Verdict
-from signal_veto.domain.watching import check_price
 from signal_veto.home import Home
 from signal_veto.journal import Journal
 from signal_veto.market.source import Span, Urgency
 from signal_veto.market.sources import configured_sources
 from signal_veto.market.windows import Found, Result, Wanted, find_windows, window_span
 from signal_veto.settings import Settings
-from signal_veto.store import backups, events, life, pause, posts, queue, reviews, verdicts
-from signal_veto.store.channels import Channels
+from signal_veto.store import backups, events, life, posts, queue, reviews, verdicts
+from signal_veto.store.channels import Channels, paused_since
 from signal_veto.store.database import Database, next_seq, transaction
 from signal_veto.store.holds import SharedHolds, StoredHolds
 from signal_veto.store.queue import ClaimedRow
@@ -237,7 +236,7 @@ class Judge:
 
     def _store(self, batch: list[Judged], now: float) -> list[Verdict]:
         db, settings = self._db, self._settings
-        channels, plan, is_paused = Channels(db), Plan(settings.exits, settings.move_stop), pause.since(db) is not None
+        channels, is_paused = Channels(db), paused_since(db) is not None
         model_hold = StoredHolds(db).active(reviews.SERVICE)
         stored = []
         for seq, (case, signal, audit, hit, checked_at) in enumerate(batch, next_seq(db, "history")):
@@ -259,7 +258,7 @@ class Judge:
                 fresh_until=signal.published_at + settings.fresh_minutes * 60,
                 current_stop=signal.stoploss,
                 safe_leverage=signal.safe_leverage(audit.window.last_close),
-                exits=channel.plan(plan).exits(signal.targets),
+                exits=channel.plan(settings.plan).exits(signal.targets),
                 checked_at=checked_at,
             )
             stored.append((verdict, _first_obstacle(verdict, hit, channel.trade, is_paused), row.edited_at))

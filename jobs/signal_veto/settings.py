@@ -12,7 +12,7 @@ from urllib.parse import urlsplit
 from dotenv import dotenv_values
 from pydantic import AfterValidator, BaseModel, BeforeValidator, Field, ValidationError, model_validator
 
-from signal_veto.domain.plan import read_shares
+from signal_veto.domain.plan import Plan, read_shares
 from signal_veto.errors import UsageError
 
 SOURCES = ("binance", "binance-futures", "bybit", "okx", "files")
@@ -114,6 +114,10 @@ class Settings(BaseModel, frozen=True, alias_generator=_variable, allow_inf_nan=
     @property
     def reviews_on(self) -> bool:
         return self.model.lower() != "none"
+
+    @property
+    def plan(self) -> Plan:
+        return Plan(self.exits, self.move_stop, self.fee_pct, self.slippage_pct)
 
     def url_of(self, exchange: str) -> str:
         return str(getattr(self, f"{exchange.replace('-', '_')}_url"))

@@ -9,20 +9,20 @@ from contextlib import ExitStack, closing, suppress
 
 from signal_veto.home import Home
 from signal_veto.journal import Journal
+from signal_veto.outputs import destinations
 from signal_veto.settings import Settings
-from signal_veto.stages import supervision
+from signal_veto.stages import stage
 from signal_veto.stages.alarm import Alarm
 from signal_veto.stages.bot import Bot
 from signal_veto.stages.decide import Decide
-from signal_veto.stages.deliver import Deliver, destinations
+from signal_veto.stages.deliver import Deliver
 from signal_veto.stages.dump import Dump
 from signal_veto.stages.feed import Feed
 from signal_veto.stages.read import Read
 from signal_veto.stages.replay import Replay
 from signal_veto.stages.review import Review
 from signal_veto.stages.second_reading import SecondReading
-from signal_veto.stages.stage import Stage, Tick
-from signal_veto.stages.supervision import Hung, Runner
+from signal_veto.stages.stage import Hung, Runner, Stage, Tick
 from signal_veto.stages.watch import Watch
 from signal_veto.store.database import Database, DatabaseFailure, open_database
 
@@ -98,12 +98,16 @@ def _run(tick: Tick, db: Database) -> None:
 
 
 def _may_start(tick: Tick, runner: Runner, runners: list[Runner]) -> bool:
-    """While slow work that began in time goes on, so does the rest: some crons start no other tick meanwhile."""
-    return min(time.monotonic(), *(other.started_at for other in runners if other is not runner)) < tick.work_until
+    """A tick starts no new work after its time is up, unless another stage's slow run keeps it alive anyway.
+
+    BusyBox's cron starts no further tick while this one lives, so new signals would wait for that slow run.
+    """
+    is_kept_alive = any(other.started_at < tick.work_until for other in runners if other is not runner)
+    return time.monotonic() < tick.work_until or is_kept_alive
 
 
 def _beat(home: Home) -> None:
-    signal.alarm(supervision.HANG_SECONDS + 60)  # the OS ends a tick in which even this loop hangs
+    signal.alarm(stage.HANG_SECONDS + 60)  # the OS ends a tick in which even this loop hangs
     with suppress(OSError):  # `status` then reports a dead job, which is near the truth
         home.heartbeat.touch()
 

@@ -14,7 +14,7 @@ import pytest
 
 from signal_veto.home import Home
 from signal_veto.journal import MAX_LOG_BYTES, Journal
-from signal_veto.store import health, pause
+from signal_veto.store import channels, health
 from support.job import LONG, PAST, SHORT, minutes_ago
 from support.server import Response
 
@@ -119,7 +119,7 @@ def test_the_first_line_says_that_the_home_is_paused_which_is_no_failure(job):
     job.run("tick")
     assert job.json("status")["paused_since"] is None
     with job.connect() as db:
-        pause.begin(db, 1_800_000_000)
+        channels.pause(db, 1_800_000_000)
     first, *_ = lines = job.run("status").stdout.splitlines()
     assert first.startswith("PAUSED since 2027-01-15T08:00:00Z")
     assert "Healthy" in lines

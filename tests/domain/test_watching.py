@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 
 from signal_veto.domain.candles import Candles
-from signal_veto.domain.follow_ups import FollowUp
+from signal_veto.domain.life import FollowUp
+from signal_veto.domain.replay import check_price
 from signal_veto.domain.signal import Signal
-from signal_veto.domain.watching import check_price
 from signal_veto.market.source import Loaded
 
 T = 30_000_000

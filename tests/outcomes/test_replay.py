@@ -9,7 +9,7 @@ import pytest
 
 from signal_veto.domain import replay as replay_module
 from signal_veto.domain.candles import Candles
-from signal_veto.domain.follow_ups import FollowUp
+from signal_veto.domain.life import FollowUp
 from signal_veto.domain.plan import Plan
 from signal_veto.domain.replay import Replay
 from signal_veto.domain.signal import Signal

@@ -6,7 +6,7 @@ from datetime import date
 
 import pytest
 
-from signal_veto.domain.metrics import measure
+from signal_veto.domain.judging import measure
 from signal_veto.domain.rules import Thresholds
 from signal_veto.market.files import Files
 from signal_veto.market.source import Span
@@ -147,6 +147,12 @@ def test_a_result_of_the_released_version_stands_until_it_can_be_replayed(job, e
     assert "binance is no longer in VETO_SOURCES" in job.run("score", status=1).stderr
     assert job.values("SELECT outcome FROM outcomes") == ["stop"]
     job.set(VETO_SOURCES="binance")
+    exchange.list("BTCUSDT", lambda minute: None)
+    (job.home / "state/candles.db").unlink()
+    assert "has no BTCUSDT candles" in job.run("score", status=None).stdout
+    assert job.values("SELECT outcome FROM outcomes") == ["stop"]
+    exchange.list("BTCUSDT", rising_at(T + 50))
+    (job.home / "state/candles.db").unlink()
     job.run("score")
     assert job.values("SELECT outcome FROM outcomes") == ["target"]
 

@@ -5,7 +5,7 @@ import json
 import pytest
 
 from signal_veto.domain.life import News
-from signal_veto.store import deliveries, events
+from signal_veto.store import events, outbox
 from support.exchange import moving
 from support.job import LONG, SHORT, fresh, minutes_ago, wait_for
 from support.server import Response
@@ -224,7 +224,7 @@ def test_a_close_does_not_wait_for_a_withdrawal_that_the_receiver_keeps_rejectin
 def test_the_database_works_no_harder_for_each_post_of_a_long_queue(job, receiver, monkeypatch, status):
     steps = []
 
-    class Counting(deliveries.Outbox):
+    class Counting(outbox.Outbox):
         def _execute(self, statement, **values):
             self.db.set_progress_handler(lambda: steps.append(1), 100)
             return super()._execute(statement, **values)
@@ -263,7 +263,7 @@ def test_after_skipping_all_nothing_old_is_posted_but_a_skipped_follow_is_still_
     job.insert_all([LONG])
     job.run("tick")
     with job.connect() as db:
-        deliveries.skip_all(db)
+        outbox.skip_all(db)
     job.set(VETO_WEBHOOK_URL=receiver.url)
     job.run("tick")
     assert receiver.told == []

@@ -37,7 +37,8 @@ def test_read_takes_a_terse_order_only_as_a_reply(job):
 def test_read_needs_a_post_but_no_home(job):
     (job.home / "state").rename(job.home / "elsewhere")
     assert "A signal" in job.run("read", input=SIGNAL).stdout
-    assert "A signal" in job.run("read", input=SIGNAL.encode("utf-16").decode(errors="surrogateescape")).stdout
+    as_utf_16 = SIGNAL.encode("utf-16").decode(errors="surrogateescape")
+    assert "save it as UTF-8" in job.run("read", input=as_utf_16, status=1).stderr
     assert "no post" in job.run("read", input=" \n", status=2).stderr
     assert "UTF-8" in job.run("read", input="Лонг".encode("cp1251").decode(errors="surrogateescape"), status=1).stderr
 

@@ -6,8 +6,8 @@ from dataclasses import replace
 import pytest
 
 from signal_veto.domain.candles import NO_CANDLES
+from signal_veto.domain.judging import Traces
 from signal_veto.domain.rules import Metrics, Thresholds, checks
-from signal_veto.domain.volume import Traces
 from signal_veto.review.conversation import conversation
 from signal_veto.review.facts import Facts
 from signal_veto.review.validators import check_reply

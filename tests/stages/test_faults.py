@@ -104,7 +104,7 @@ def test_a_tick_that_hangs_is_ended(job):
     os.mkfifo(job.home / "BTCUSDT-1m-2026-01-12.csv")
     job.set(VETO_SOURCES="files", VETO_CANDLES_DIR=".")
     job.insert()
-    done = job.run("tick", status=1, patch="from signal_veto.stages import supervision; supervision.HANG_SECONDS = 3")
+    done = job.run("tick", status=1, patch="from signal_veto.stages import stage; stage.HANG_SECONDS = 3")
     assert "no progress" in done.stderr
     job.set(VETO_SOURCES="binance")
     job.run("tick")
@@ -131,7 +131,7 @@ def test_a_broken_later_stage_never_stops_the_deciding(job, receiver, ollama):
 def test_a_review_that_hangs_ends_its_tick(job, ollama):
     job.set(VETO_MODEL_TIMEOUT=1)
     job.insert()
-    hang = """import time, signal_veto.stages.supervision as s, signal_veto.review.conversation as r
+    hang = """import time, signal_veto.stages.stage as s, signal_veto.review.conversation as r
 s.HANG_SECONDS = 3; r.conversation = lambda *_: time.sleep(999)"""
     assert "review stage made no progress" in job.run("tick", status=1, patch=hang).stderr
     job.set(VETO_MODEL_TIMEOUT=60)

@@ -473,6 +473,19 @@ def test_the_phone_keeps_quiet_about_a_trade_that_is_over_and_bots_still_hear(jo
     assert (phone.texts, receiver.accepted[-1].body["reason"]) == (heard, "closed")
 
 
+@pytest.mark.parametrize(("price", "is_told"), [(100, True), (97, False)])
+def test_a_channel_that_says_its_trade_is_over_is_checked_against_the_price(job, exchange, clock, price, is_told):
+    say(job, 1, long())
+    clock.advance(3600)
+    exchange.list("AAAUSDT", moving((0, price)))
+    say(job, 2, "Stopped out", reply_to=1)
+    assert checks(job) == []
+    for _ in range(2):
+        clock.advance(600)
+        job.run("tick")
+        assert len(checks(job)) == is_told
+
+
 def test_a_pause_blocks_follows_for_good_and_can_close_every_trade(job):
     say(job, 1, long())
     assert "1 follow can no longer be entered" in job.run("pause").stdout

@@ -10,8 +10,7 @@ from signal_veto.domain.signal import Signal
 from signal_veto.domain.trade import Course, Ending
 from signal_veto.home import Home
 from signal_veto.outcomes.evidence import Evidence
-from signal_veto.store.coverage import Scope
-from signal_veto.store.trades import Scored
+from signal_veto.store.trades import Scope, Scored
 
 _numbers = count(1)
 

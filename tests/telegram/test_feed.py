@@ -6,9 +6,9 @@ from contextlib import contextmanager
 import pytest
 from telethon import types
 
+from signal_veto import telegram_mirror
 from signal_veto.home import Home
 from signal_veto.settings import load_settings
-from signal_veto.stages import telegram_mirror
 from signal_veto.store.database import open_database
 from signal_veto.telegram.connection import connect
 from support.job import iso

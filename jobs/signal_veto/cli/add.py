@@ -1,15 +1,15 @@
 """`add`: one signal from flags, or one post."""
 
 import json
-import sys
 import time
 from argparse import ArgumentParser, Namespace
 from collections.abc import Mapping
 
 from signal_veto.cli.context import home_and_settings
 from signal_veto.cli.output import say
+from signal_veto.cli.reading import post_on_standard_input
 from signal_veto.domain.draft import admit
-from signal_veto.domain.signal import MAX_NOTE_LENGTH, BadSignal
+from signal_veto.domain.signal import BadSignal
 from signal_veto.domain.times import iso
 from signal_veto.errors import Failure, UsageError
 from signal_veto.home import Home
@@ -23,7 +23,6 @@ from signal_veto.store.channels import Channels
 from signal_veto.store.database import Database, open_database, transaction
 from signal_veto.store.posts import NewPost
 
-_MAX_POST_BYTES = 4 * MAX_NOTE_LENGTH
 _DONE = {"cancel": "Cancelled", "close": "Closed", "move_stop": "Passed on a stop move for"}
 _LATER = {
     "awaits_verdict": "The edit is stored. The next tick judges the post as it was first seen, and then the edit.",
@@ -55,7 +54,13 @@ def add(args: Namespace) -> int:
     channel, message_id = flags.pop("channel", "manual"), message_id_of(flags.pop("message_id", None))
     published_at = flags.pop("published_at", iso(time.time()))
     try:
-        post = NewPost(channel, message_id, _text() if args.post else None, published_at, message_id_of(args.reply_to))
+        post = NewPost(
+            channel,
+            message_id,
+            post_on_standard_input() if args.post else None,
+            published_at,
+            message_id_of(args.reply_to),
+        )
         with open_database(home) as db:
             return (
                 _add_post(db, home, settings.fresh_minutes, post, flags) if args.post else _add(db, home, post, flags)
@@ -136,12 +141,3 @@ def _tell_of_row(home: Home, verb: str, row: Mapping[str, object]) -> int:
 def _flag(args: Namespace, name: str) -> str | None:
     value: str | list[str] | None = getattr(args, name)
     return "; ".join(word.rstrip(",") for word in value) if isinstance(value, list) else value
-
-
-def _text() -> str:
-    if sys.stdin.isatty():
-        say("Paste the post, then press Ctrl-D.")
-    data = sys.stdin.buffer.read(_MAX_POST_BYTES + 1)
-    if len(data) > _MAX_POST_BYTES:
-        raise BadSignal(f"the post is longer than {MAX_NOTE_LENGTH:,} characters")
-    return data.decode("utf-8-sig")

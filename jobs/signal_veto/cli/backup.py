@@ -24,7 +24,7 @@ from signal_veto.settings import SECRET_VARIABLES, VARIABLES, Settings, read_env
 from signal_veto.stages import bot
 from signal_veto.stages.feed import WANTED, Feed
 from signal_veto.stages.stage import Tick
-from signal_veto.store import backups, bots, channels, pause, restoring, subscriptions
+from signal_veto.store import backups, bots, channels, restoring, subscriptions
 from signal_veto.store.backups import SavedSettings
 from signal_veto.store.database import Database, DatabaseFailure, open_database, transaction
 from signal_veto.store.restoring import Later, Loose
@@ -221,7 +221,7 @@ def _tell_of_trades(home: Home, db: Database, loose: Loose, untold: list[Note], 
         say("  any cancel, pause or change of a channel that you made since")
     stored = channels.Channels(db)
     traded = [name for name in sorted(channels.signal_counts(db)) if stored[name].trade]
-    if pause.since(db):
+    if channels.paused_since(db):
         say(f"The home is paused, until: {home.command('resume')}", "yellow")
     else:
         say(f"New signals are traded from: {', '.join(traded)}" if traded else "No channel that it knows is traded.")

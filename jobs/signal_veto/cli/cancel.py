@@ -3,14 +3,12 @@
 import time
 from argparse import ArgumentParser, Namespace
 
-from signal_veto.cli.context import home_and_settings
-from signal_veto.cli.options import row_id
+from signal_veto.cli.context import home_and_settings, row_id
 from signal_veto.cli.output import say
-from signal_veto.domain.follow_ups import FollowUp
+from signal_veto.domain.life import FollowUp
 from signal_veto.domain.text import counted
 from signal_veto.errors import Failure
-from signal_veto.store import life, signals
-from signal_veto.store import pause as pauses
+from signal_veto.store import channels, life, signals
 from signal_veto.store.database import open_database, transaction
 
 
@@ -42,7 +40,7 @@ def pause(args: Namespace) -> int:
     home, _ = home_and_settings(args)
     with open_database(home) as db, transaction(db):
         now = time.time()
-        pauses.begin(db, now)
+        channels.pause(db, now)
         blocked = life.block_as_paused(db, now)
         closed = signals.sent_and_open(db, now) if args.close else []
         for signal_id in closed:
@@ -59,8 +57,8 @@ def pause(args: Namespace) -> int:
 def resume(args: Namespace) -> int:
     home, _ = home_and_settings(args)
     with open_database(home) as db, transaction(db):
-        was_paused = pauses.since(db) is not None
-        pauses.end(db)
+        was_paused = channels.paused_since(db) is not None
+        channels.resume(db)
     say(
         "Resumed. New follows can be entered, and those that the pause blocked stay blocked."
         if was_paused

@@ -11,7 +11,7 @@ from signal_veto.cli.context import home_and_settings
 from signal_veto.cli.output import say, table
 from signal_veto.domain.channel import Channel
 from signal_veto.domain.plan import STOP_MOVES, read_shares
-from signal_veto.domain.text import counted, plain
+from signal_veto.domain.text import counted, letters, plain
 from signal_veto.errors import Failure, UsageError
 from signal_veto.home import Home
 from signal_veto.settings import read_percent
@@ -95,8 +95,8 @@ def _meant(db: Database, typed: str, known: dict[str, int], may_be_new: bool) ->
     if typed in known:
         return typed
     usernames = [(each.username, each.name) for each in subscriptions.every(db) if each.username]
-    spellings = [(_letters(spelling), name) for spelling, name in [*zip(known, known, strict=True), *usernames]]
-    wanted = _letters(re.sub(r"^(https?://)?(t|telegram)\.me/(s/)?", "", typed))
+    spellings = [(letters(spelling), name) for spelling, name in [*zip(known, known, strict=True), *usernames]]
+    wanted = letters(re.sub(r"^(https?://)?(t|telegram)\.me/(s/)?", "", typed))
     same = sorted({name for letters, name in spellings if wanted and letters == wanted})
     if len(same) > 1:
         raise Failure(f"{typed} could be {' or '.join(same)}. Give its name exactly")
@@ -107,11 +107,6 @@ def _meant(db: Database, typed: str, known: dict[str, int], may_be_new: bool) ->
         return typed
     hint = f" Did you mean {' or '.join(alike)}?" if alike else ""
     raise Failure(f"there is no channel named {typed}.{hint}" + (" To make it, add --new" if may_be_new else ""))
-
-
-def _letters(name: str) -> str:
-    """Titles are full of emoji that nobody can type."""
-    return re.sub(r"[\W_]", "", name.casefold())
 
 
 def _are_alike(typed: str, name: str) -> bool:
@@ -204,6 +199,6 @@ def _exits(text: str) -> str:
 
 
 def _stop_move(text: str) -> str:
-    if (move := _letters(text)) not in STOP_MOVES:
+    if (move := letters(text)) not in STOP_MOVES:
         raise ValueError("write never, breakeven or trail")
     return move

@@ -17,7 +17,7 @@ from signal_veto.freqtrade.notes import Heartbeat
 from signal_veto.home import Home
 from signal_veto.settings import Settings
 from signal_veto.stages.bot import is_down
-from signal_veto.store import backups, bots, channels, pause
+from signal_veto.store import backups, bots, channels
 from signal_veto.store.channels import Channels
 from signal_veto.store.database import Database
 
@@ -106,7 +106,7 @@ def _backup(home: Home) -> Point:
 
 
 def _channels(home: Home, db: Database, traded: list[str]) -> Point:
-    if pause.since(db):
+    if channels.paused_since(db):
         return Point("channels", "the home is paused", home.command("resume"))
     if not any(channels.is_in_use(db, name) for name in traded):
         return Point("channels", "none that posts here is traded", home.command("channel NAME --trade"))

@@ -10,10 +10,11 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Literal, NamedTuple
 
-from signal_veto import crontab
+from signal_veto import crontab, faults
+from signal_veto.checkup import HEARTBEAT, check_up, why_dead
 from signal_veto.cli import telegram
 from signal_veto.cli.checklist import Checklist, checklist, edit
-from signal_veto.cli.options import json_option
+from signal_veto.cli.context import json_option
 from signal_veto.cli.output import heading, print_json, say, table
 from signal_veto.domain.outage import Hold, Outage
 from signal_veto.domain.times import duration, iso, minute_of
@@ -26,9 +27,7 @@ from signal_veto.outputs.phone import phones
 from signal_veto.outputs.webhook import WEBHOOK
 from signal_veto.outputs.wording import Message
 from signal_veto.settings import Settings, hidden_from_cron, load_settings
-from signal_veto.stages import faults
 from signal_veto.stages.bot import faults_of
-from signal_veto.stages.checkup import HEARTBEAT, check_up, why_dead
 from signal_veto.store import bots
 from signal_veto.store.database import Database, DatabaseFailure, open_database, transaction
 from signal_veto.store.holds import StoredHolds

@@ -5,8 +5,8 @@ import sys
 import time
 from argparse import ArgumentParser, Namespace
 
-from signal_veto.cli.context import home_and_settings
-from signal_veto.cli.options import row_id, seconds
+from signal_veto import faults
+from signal_veto.cli.context import home_and_settings, row_id, seconds
 from signal_veto.cli.output import progress_bar, say
 from signal_veto.domain.text import counted
 from signal_veto.domain.times import iso
@@ -14,7 +14,6 @@ from signal_veto.errors import Failure
 from signal_veto.home import Home
 from signal_veto.journal import Journal
 from signal_veto.settings import Settings
-from signal_veto.stages import faults
 from signal_veto.store import health, inbox, queue
 from signal_veto.store.database import open_database
 from signal_veto.tick import run_tick

@@ -8,8 +8,7 @@ from sqlite3 import Row
 from typing import Any
 
 from signal_veto.cli.channel import existing_channel
-from signal_veto.cli.context import home_and_settings
-from signal_veto.cli.options import json_option
+from signal_veto.cli.context import home_and_settings, json_option
 from signal_veto.cli.output import heading, print_json, say, table
 from signal_veto.domain.channel import Channel
 from signal_veto.domain.outage import Outage
@@ -57,11 +56,11 @@ def post_on_standard_input() -> str:
     if len(data) > 4 * MAX_NOTE_LENGTH:
         raise Failure(f"the post is longer than {MAX_NOTE_LENGTH:,} characters")
     try:
-        text = data.decode("utf-16" if data[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig")
+        text = data.decode("utf-8-sig")
     except UnicodeError:
         raise Failure("the post is not UTF-8 text; save it as UTF-8") from None
     if not text.strip():
-        raise UsageError("there is no post on standard input; try: signal-veto read < post.txt")
+        raise UsageError("there is no post on standard input; end the command with: < post.txt")
     return text
 
 

@@ -12,8 +12,7 @@ from functools import partial
 from itertools import pairwise
 from pathlib import Path
 
-from signal_veto.cli.context import home_and_settings
-from signal_veto.cli.options import json_option
+from signal_veto.cli.context import home_and_settings, json_option
 from signal_veto.cli.output import heading, print_json, progress_bar, say, table
 from signal_veto.domain.text import counted, did_you_mean, quoted
 from signal_veto.domain.times import read_time
@@ -23,13 +22,12 @@ from signal_veto.market.source import Source
 from signal_veto.market.sources import configured_sources
 from signal_veto.outcomes.document import Block, Lines, Report, Table, Terms, Text
 from signal_veto.outcomes.report import DEFAULT_WALLET, EVERYTHING, make_report
+from signal_veto.scoring import Scoring, Stalls
 from signal_veto.settings import Settings
-from signal_veto.stages.replay import home_plan
-from signal_veto.stages.scoring import Scoring, Stalls
 from signal_veto.store import channels, trades
-from signal_veto.store.coverage import Scope
 from signal_veto.store.database import Database, open_database
 from signal_veto.store.holds import StoredHolds
+from signal_veto.store.trades import Scope
 
 _GAPS_SHOWN = 10
 _STYLES = {"headline": "bold cyan", "answer": "cyan", "subheading": "underline", "note": "dim", "plain": None}
@@ -44,7 +42,7 @@ def score(args: Namespace) -> int:
         stalls = score_all(home, settings, db)
         counts = trades.outcome_counts(db)
     say(", ".join(f"{count:,} {outcome}" for outcome, count in counts.items()), "bold")
-    say(f"The home's plan: {home_plan(settings).description}")
+    say(f"The home's plan: {settings.plan.description}")
     for cause, count in stalls.gaps.most_common(_GAPS_SHOWN):
         say(f"{counted(count, 'replay')} cannot go on: {cause}", "yellow")
     if len(stalls.gaps) > _GAPS_SHOWN:
@@ -56,7 +54,7 @@ def score(args: Namespace) -> int:
 
 
 def score_all(home: Home, settings: Settings, db: Database) -> Stalls:
-    plan = home_plan(settings)
+    plan = settings.plan
     seqs = trades.outdated(db, plan)
     # A large batch keeps many requests in flight, but would parse the same candle files again at each step.
     batch_size = 50 if "files" in settings.sources else 500

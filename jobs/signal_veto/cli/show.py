@@ -6,11 +6,10 @@ from collections.abc import Iterator, Sequence
 from statistics import fmean
 from typing import NamedTuple
 
-from signal_veto.cli.context import home_and_settings
-from signal_veto.cli.options import json_option, row_id
+from signal_veto.cli.context import home_and_settings, json_option, row_id
 from signal_veto.cli.output import heading, print_json, say, table
 from signal_veto.domain.fast_json import from_json
-from signal_veto.domain.follow_ups import FollowUp
+from signal_veto.domain.life import FollowUp
 from signal_veto.domain.text import clip, plain
 from signal_veto.domain.times import iso
 from signal_veto.domain.trade import WHY_MISSED

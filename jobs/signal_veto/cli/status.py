@@ -3,18 +3,17 @@
 import time
 from argparse import ArgumentParser, Namespace
 
-from signal_veto.cli.context import home_and_settings
-from signal_veto.cli.options import json_option
+from signal_veto.checkup import check_up
+from signal_veto.cli.context import home_and_settings, json_option
 from signal_veto.cli.output import heading, print_json, say, table
 from signal_veto.domain.text import clip
 from signal_veto.domain.times import duration, from_iso, iso
 from signal_veto.domain.verdict import WHY_WITHDRAWN
 from signal_veto.home import Home
+from signal_veto.outputs import destinations
 from signal_veto.outputs.destination import Destination
 from signal_veto.settings import Settings
-from signal_veto.stages.checkup import check_up
-from signal_veto.stages.deliver import destinations
-from signal_veto.store import deliveries, health, pause
+from signal_veto.store import channels, health, outbox
 from signal_veto.store.database import Database, open_database
 from signal_veto.store.health import Columns
 
@@ -46,7 +45,7 @@ def _gather(home: Home, settings: Settings, db: Database, now: float) -> Columns
     if oldest:
         default = "it is being judged" if oldest["status"] == "processing" else "no tick has reached it yet"
         oldest = {"id": oldest["id"], "seconds": round(now - oldest["queued_at"]), "why": oldest["error"] or default}
-    paused_since = pause.since(db)
+    paused_since = channels.paused_since(db)
     latest = health.latest_verdicts(db, 5)
     blocked = {
         each.id: each for each in (*latest, *health.blocked_follows(db, now, 10)) if each.blocked and not each.late
@@ -77,8 +76,8 @@ def _gather(home: Home, settings: Settings, db: Database, now: float) -> Columns
 
 
 def _deliveries_to(destination: Destination, db: Database, now: float) -> Columns:
-    failing = deliveries.failing(db, destination.name)
-    dropped = deliveries.dropped(db, destination.name, now - _DAY_SECONDS)
+    failing = outbox.failing(db, destination.name)
+    dropped = outbox.dropped(db, destination.name, now - _DAY_SECONDS)
     return {
         "to": destination.label,
         "failing": failing.events if failing else 0,

@@ -16,15 +16,14 @@ import segno
 
 from signal_veto.cli.context import home_and_settings, save_secret
 from signal_veto.cli.output import progress_bar, say
+from signal_veto.domain.channel import SERVICE, Subscription
 from signal_veto.domain.outage import Outage
-from signal_veto.domain.subscription import SERVICE, Subscription
 from signal_veto.domain.text import counted, did_you_mean
 from signal_veto.domain.times import iso
 from signal_veto.errors import Failure, UsageError, describe
 from signal_veto.home import Home
 from signal_veto.settings import Settings, load_settings
 from signal_veto.stages.feed import WANTED, Feed
-from signal_veto.stages.telegram_mirror import TelegramMirror, explain_refusal
 from signal_veto.store import channels, life, subscriptions
 from signal_veto.store.channels import Channels
 from signal_veto.store.database import Database, open_database, transaction
@@ -33,6 +32,7 @@ from signal_veto.telegram import chats, session
 from signal_veto.telegram.account import Login, log_out, whose
 from signal_veto.telegram.connection import Connection, Refused, connect
 from signal_veto.telegram.reading import ChannelReader
+from signal_veto.telegram_mirror import TelegramMirror, explain_refusal
 
 TURN_SECONDS = 30  # outlasts a request that hangs
 PATIENCE_SECONDS = 60  # a longer flood wait in reading history is left to the ticks

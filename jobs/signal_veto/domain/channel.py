@@ -1,9 +1,11 @@
-"""What the user has set for one channel."""
+"""A channel: what the user has set for it, and the feed's place in it if it is subscribed to."""
 
 from typing import NamedTuple
 
 from signal_veto.domain.plan import Plan, read_shares
 from signal_veto.domain.rules import Thresholds
+
+SERVICE = "telegram"  # the name under which its trouble is kept
 
 
 class Channel(NamedTuple):
@@ -30,3 +32,27 @@ class Channel(NamedTuple):
             home.min_avg_range_pct if self.min_avg_range_pct is None else self.min_avg_range_pct,
             home.min_momentum_pct if self.min_momentum_pct is None else self.min_momentum_pct,
         )
+
+
+class Subscription(NamedTuple):
+    name: str
+    telegram_id: int
+    access_hash: int
+    is_group: bool
+    username: str | None
+    pts: int  # Telegram's count of the channel's changes
+    start_id: int  # the messages after this one are wanted
+    read_id: int  # those up to this one have been read
+    newest_id: int  # as of `pts`
+    admins: frozenset[int] | None = None  # of a group, once they have been fetched
+    admins_id: int = 0  # the newest message at that time
+    admins_due_at: float = 0  # they are not fetched again before this
+
+    @property
+    def service(self) -> str:
+        return f"{SERVICE} {self.name}"
+
+    @property
+    def unread_history(self) -> int:
+        """At most this many messages."""
+        return self.newest_id - self.read_id

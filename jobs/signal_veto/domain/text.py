@@ -35,3 +35,8 @@ def plain(number: float) -> str:
 
 def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def letters(text: str) -> str:
+    """Its letters and digits alone, in one case. Titles and posts are full of emoji that change nothing."""
+    return re.sub(r"[\W_]", "", text.casefold())

@@ -143,11 +143,11 @@ def take_edit(message: Message, signal: StoredSignal) -> Effect:
 def _new_words(before: str, after: str) -> str:
     """The lines that say something new. Ticks, emoji and figures do not count."""
 
-    def letters(line: str) -> str:
+    def words(line: str) -> str:
         return re.sub(r"[\W\d_]", "", line)
 
-    old = {"", *map(letters, before.splitlines())}
-    return "\n".join(line for line in after.splitlines() if letters(line) not in old)
+    old = {"", *map(words, before.splitlines())}
+    return "\n".join(line for line in after.splitlines() if words(line) not in old)
 
 
 def _written_in(message: Message, order: Instruction, signal: KnownSignal) -> Effect:

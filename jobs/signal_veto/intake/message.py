@@ -6,7 +6,7 @@ from functools import lru_cache
 from typing import Any, Literal, NamedTuple
 
 from signal_veto.domain.channel import Channel
-from signal_veto.domain.follow_ups import FollowUp, FollowUpAction
+from signal_veto.domain.life import FollowUp, FollowUpAction
 from signal_veto.domain.times import check_against_clock, read_time
 from signal_veto.posts.matching import KnownSignal
 from signal_veto.posts.reader import read

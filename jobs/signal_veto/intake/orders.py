@@ -3,10 +3,10 @@
 import time
 from collections.abc import Sequence
 
-from signal_veto.domain.follow_ups import FollowUp
+from signal_veto.domain.life import FollowUp
 from signal_veto.intake.message import Effect, Message, dated, fields_of, reading_of
 from signal_veto.posts.matching import KnownSignal, Match, Thread, is_one_trade, match
-from signal_veto.posts.reader import coins_asked_about, is_notice
+from signal_veto.posts.reader import coins_asked_about, is_final_notice, is_notice
 from signal_veto.posts.readings import Call, Instruction, Refusal
 from signal_veto.store import life, posts, signals
 from signal_veto.store.posts import Post
@@ -130,10 +130,22 @@ def remark(message: Message, parent: KnownSignal | None) -> Effect:
         return effect.unobeyed("it gives no order that can be obeyed", named) if named else effect
     if post.text.strip():
         why = "it answers a signal, but gives no order that can be obeyed"
-        return effect if is_notice(post.text) else effect.unobeyed(why, [parent])
+        return _notice(message, parent) if is_notice(post.text) else effect.unobeyed(why, [parent])
     album = posts.album_of(message.db, post) if post.album else []
     is_told_by_another = any(each.text.strip() or each.id < post.id for each in album)
     return effect if is_told_by_another else effect.unobeyed("it answers a signal with a picture or a file", [parent])
+
+
+def _notice(message: Message, parent: KnownSignal) -> Effect:
+    """It needs no attention, unless it says that a trade is over which by the price goes on."""
+    db, post, effect = message.db, message.post, Effect("other", parent.signal_id)
+    if not (signals.running(db, [parent], time.time(), message.fresh_seconds) and is_final_notice(post.text)):
+        return effect
+    is_still_open = signals.is_open_after(db, parent, post.at)
+    if is_still_open is None:
+        return effect._replace(cause="awaits_replay", error="it ends its trade, which the replay has yet to confirm")
+    why = "the channel says that its trade is over, but by your plan and the price it goes on"
+    return effect.unobeyed(why, [parent]) if is_still_open else effect
 
 
 def _asked_about(message: Message) -> list[KnownSignal]:

@@ -6,7 +6,7 @@ mark the posts that depend on it as unread.
 
 import time
 
-from signal_veto.domain.text import clip
+from signal_veto.domain.text import clip, letters
 from signal_veto.home import Home
 from signal_veto.intake.calls import as_a_signal, join_halves, take_call, take_edit
 from signal_veto.intake.message import Effect, Message, dated, fields_of, reading_of
@@ -155,9 +155,8 @@ def _read_replies_again(message: Message, post: Post) -> None:
 
 def _is_news(message: Message, effect: Effect) -> bool:
     """A second reading is none, and nor is an edit that only adds an emoji."""
-
-    def words(post: Post) -> str:
-        return "".join(filter(str.isalnum, post.text))
-
-    told = [each.cause for each in (*message.earlier[-1:], message.post) if words(each) == words(message.post)]
-    return effect.cause not in (None, *told)
+    if not effect.cause:
+        return False
+    versions = (*message.earlier[-1:], message.post)
+    told = [each.cause for each in versions if letters(each.text) == letters(message.post.text)]
+    return effect.cause not in told

@@ -17,8 +17,7 @@ from signal_veto.domain.trade import Ending, ending_under, mean_exit, result_r
 from signal_veto.home import Home
 from signal_veto.market.source import Source
 from signal_veto.outcomes.statistics import MIN_TRADES, Interval, mean_interval
-from signal_veto.store.coverage import Changes, Scope, Undecided
-from signal_veto.store.trades import Scored
+from signal_veto.store.trades import Changes, Scope, Scored, Undecided
 
 
 @dataclass

@@ -16,11 +16,10 @@ from signal_veto.outcomes.document import Report, day_of
 from signal_veto.outcomes.evidence import Evidence
 from signal_veto.outcomes.statistics import MIN_TRADES
 from signal_veto.settings import Settings
-from signal_veto.stages.replay import home_plan
-from signal_veto.store import bots, coverage
+from signal_veto.store import bots, trades
 from signal_veto.store.channels import Channels
-from signal_veto.store.coverage import Scope
 from signal_veto.store.database import Database
+from signal_veto.store.trades import Scope
 
 DEFAULT_WALLET = 10_000
 EVERYTHING = Scope()
@@ -39,16 +38,16 @@ def make_report(
     evidence = Evidence(
         home=home,
         scope=scope,
-        signals=coverage.scored(db, scope),
+        signals=trades.scored(db, scope),
         channels=Channels(db),
-        plan=home_plan(settings),
+        plan=settings.plan,
         thresholds=Thresholds(settings.min_avg_range_pct, settings.min_momentum_pct),
-        compared=max(1, coverage.channels_with_trades(db, at_least=MIN_TRADES)),
+        compared=max(1, trades.channels_with_trades(db, at_least=MIN_TRADES)),
         wallet=wallet,
         sizing=sizing,
         sizing_source=sizing_source,
-        undecided=coverage.undecided(db, scope),
-        changes=coverage.changes(db),
+        undecided=trades.undecided(db, scope),
+        changes=trades.changes(db),
         sources=sources,
     )
     has_signals, has_trades = bool(evidence.by_channel), any(map(len, evidence.by_channel.values()))

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from itertools import islice, pairwise, takewhile
 from typing import NamedTuple
 
-from signal_veto.domain.follow_ups import FollowUpAction
+from signal_veto.domain.life import FollowUpAction
 from signal_veto.domain.prices import price_readings
 from signal_veto.posts.clauses import Clause, Sentence, sentences_of
 from signal_veto.posts.closes import Close, close_in

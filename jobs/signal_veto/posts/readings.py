@@ -5,7 +5,7 @@ from types import MappingProxyType
 from typing import NamedTuple
 
 from signal_veto.domain.fast_json import to_json
-from signal_veto.domain.follow_ups import FollowUpAction
+from signal_veto.domain.life import FollowUpAction
 from signal_veto.domain.text import plain
 
 

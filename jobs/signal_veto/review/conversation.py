@@ -15,10 +15,9 @@ import numpy as np
 
 from signal_veto.domain.audit import Audit, Opinion
 from signal_veto.domain.candles import QUARTERS, Candles
-from signal_veto.domain.judging import WHOLE_WINDOW
+from signal_veto.domain.judging import WHOLE_WINDOW, Traces
 from signal_veto.domain.rules import Action, Check
 from signal_veto.domain.text import plain
-from signal_veto.domain.volume import Traces
 from signal_veto.review.facts import MINUTES_SHOWN, Facts
 from signal_veto.review.model import Message, Model
 from signal_veto.review.validators import ModelAnswer, answer_schema, check_reply

@@ -4,12 +4,11 @@ from dataclasses import dataclass
 
 from signal_veto.domain.audit import Audit, Confidence
 from signal_veto.domain.candles import Candles
-from signal_veto.domain.judging import WHOLE_WINDOW, why_doubtful
+from signal_veto.domain.judging import WHOLE_WINDOW, Traces, volume_traces, why_doubtful
 from signal_veto.domain.rules import Check
 from signal_veto.domain.signal import Signal
 from signal_veto.domain.text import plain
 from signal_veto.domain.times import minute_of
-from signal_veto.domain.volume import Traces, volume_traces
 
 MINUTES_SHOWN = 240
 _MAX_TARGETS = 3

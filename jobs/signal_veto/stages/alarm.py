@@ -3,13 +3,13 @@
 import os
 import time
 
+from signal_veto.checkup import HEARTBEAT, Checkup, Problem, check_up
 from signal_veto.domain.outage import Outage
 from signal_veto.domain.text import counted
 from signal_veto.domain.times import duration, minute_of
-from signal_veto.stages.checkup import HEARTBEAT, Checkup, Problem, check_up
-from signal_veto.stages.faults import ALARM_SECONDS
+from signal_veto.faults import ALARM_SECONDS
 from signal_veto.stages.stage import Stage
-from signal_veto.store import deliveries, events, trouble
+from signal_veto.store import events, outbox, trouble
 from signal_veto.store.database import Database, transaction
 from signal_veto.store.holds import StoredHolds
 from signal_veto.store.trouble import Down
@@ -89,7 +89,7 @@ def _say_recovered(db: Database, down: Down, now: float) -> None:
     text = f"no longer failing, after {lasted}."
     if reason := trouble.last_urgent_reason(db, down.topic):  # its subject may have other trouble that goes on
         text = f"this is over, after {lasted}: {reason}."
-    if dropped := deliveries.dropped(db, down.topic, down.since):
+    if dropped := outbox.dropped(db, down.topic, down.since):
         text += f" It missed {counted(dropped.events, 'event')} for good."
     with transaction(db):
         trouble.mark_recovered(db, down.topic)

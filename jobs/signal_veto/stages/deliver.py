@@ -8,22 +8,14 @@ from signal_veto.domain.outage import Outage, pause_after
 from signal_veto.domain.text import counted
 from signal_veto.domain.verdict import Event
 from signal_veto.outputs.destination import Destination, Fate, Rejected
-from signal_veto.outputs.phone import phones
-from signal_veto.outputs.webhook import Webhook
-from signal_veto.settings import Settings
 from signal_veto.stages.stage import Stage, Tick
 from signal_veto.store.database import Database, transaction
-from signal_veto.store.deliveries import Outbox
 from signal_veto.store.holds import StoredHolds
+from signal_veto.store.outbox import Outbox
 
 _RUN_SECONDS = 1
 _MAX_CLEARED = 500  # in one transaction
 _MAX_REJECTED_SECONDS = 86400
-
-
-def destinations(settings: Settings) -> list[Destination]:
-    webhook = [Webhook(settings.webhook_url, settings.late_minutes * 60)] if settings.webhook_url else []
-    return [*webhook, *phones(settings)]
 
 
 class Deliver(Stage):

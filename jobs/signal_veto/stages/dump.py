@@ -2,7 +2,7 @@
 
 from signal_veto.outputs.dump import write_dumps
 from signal_veto.stages.stage import Stage
-from signal_veto.store import dumps
+from signal_veto.store import verdicts
 from signal_veto.store.database import Database
 
 BATCH_SIZE = 500
@@ -12,9 +12,9 @@ class Dump(Stage):
     name = "dump"
 
     def is_due(self, db: Database, now: float) -> bool:
-        return dumps.any_unwritten(db)
+        return verdicts.any_dump_is_due(db)
 
     def run(self, db: Database) -> None:
-        if unwritten := dumps.unwritten(db, BATCH_SIZE):
+        if unwritten := verdicts.due_dumps(db, BATCH_SIZE):
             write_dumps(self.tick.home.dumps, unwritten.values())
-            dumps.mark_written(db, max(unwritten))
+            verdicts.mark_dumped(db, max(unwritten))

@@ -5,8 +5,8 @@ import sqlite3
 import time
 from importlib import import_module
 
+from signal_veto.domain.channel import SERVICE
 from signal_veto.domain.outage import Outage
-from signal_veto.domain.subscription import SERVICE
 from signal_veto.errors import describe
 from signal_veto.home import Home
 from signal_veto.settings import load_settings
@@ -31,11 +31,11 @@ class Feed(Stage):
 
     def warm_up(self, db: Database) -> None:
         if subscriptions.every(db):
-            import_module("signal_veto.stages.telegram_mirror")
+            import_module("signal_veto.telegram_mirror")
 
     def run(self, db: Database) -> None:
-        from signal_veto.stages.telegram_mirror import TelegramMirror
         from signal_veto.telegram.connection import Unreachable, connect
+        from signal_veto.telegram_mirror import TelegramMirror
 
         home, settings, journal = self.tick.home, self.tick.settings, self.tick.journal
         if not (settings.telegram_api_id and settings.telegram_api_hash):  # `login` may have saved them just now

@@ -3,9 +3,7 @@
 import time
 from pathlib import Path
 
-from signal_veto.domain.plan import Plan
 from signal_veto.domain.text import counted
-from signal_veto.settings import Settings
 from signal_veto.stages.stage import Stage
 from signal_veto.store import trades
 from signal_veto.store.database import Database
@@ -26,15 +24,15 @@ class Replay(Stage):
 
     def run(self, db: Database) -> None:
         self._last_round.touch()  # first, so that a round that fails is not tried again at once
-        if seqs := trades.outdated(db, home_plan(self.tick.settings), live_at=time.time()):
+        if seqs := trades.outdated(db, self.tick.settings.plan, live_at=time.time()):
             self._score(db, seqs)
 
     def _score(self, db: Database, seqs: list[int]) -> None:
         from signal_veto.market.sources import configured_sources
-        from signal_veto.stages.scoring import Scoring
+        from signal_veto.scoring import Scoring
 
         sources = configured_sources(self.tick.home, self.tick.settings, StoredHolds(db), background=True)
-        stalls = Scoring(db, sources, self._note_progress).score(seqs, home_plan(self.tick.settings), BATCH_SIZE)
+        stalls = Scoring(db, sources, self._note_progress).score(seqs, self.tick.settings.plan, BATCH_SIZE)
         for cause, count in stalls.outages.items():
             self.tick.journal.note(f"{counted(count, 'replay')} left for later: {cause}")
 
@@ -44,7 +42,3 @@ class Replay(Stage):
     @property
     def _last_round(self) -> Path:
         return self.tick.home.state / "last-replay"
-
-
-def home_plan(settings: Settings) -> Plan:
-    return Plan(settings.exits, settings.move_stop, settings.fee_pct, settings.slippage_pct)

@@ -44,7 +44,7 @@ class Watch(Stage):
             self.progressed_at = time.monotonic()
 
     def _record(self, db: Database, loaded: "dict[int, Loaded]", asked_at: float) -> None:
-        from signal_veto.domain.watching import check_price
+        from signal_veto.domain.replay import check_price
 
         unseen, blocked = [], []
         with transaction(db):

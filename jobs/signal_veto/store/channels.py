@@ -1,4 +1,4 @@
-"""Channels: the user's settings for each, and the name that each has here."""
+"""What is traded: the user's settings for each channel, the name that each has here, and the pause."""
 
 from sqlite3 import Row
 
@@ -81,3 +81,16 @@ def name_for(db: Database, telegram_id: int, wanted: str) -> str:
 def is_named(db: Database, name: str) -> bool:
     """Whether some Telegram channel has this name here."""
     return bool(db.execute("SELECT 1 FROM channel_names WHERE name = ?", [name]).fetchone())
+
+
+def paused_since(db: Database) -> float | None:
+    row = db.execute("SELECT since FROM pause").fetchone()
+    return float(row[0]) if row else None
+
+
+def pause(db: Database, now: float) -> None:
+    db.execute("INSERT INTO pause SELECT ? WHERE NOT EXISTS (SELECT 1 FROM pause)", [now])
+
+
+def resume(db: Database) -> None:
+    db.execute("DELETE FROM pause")

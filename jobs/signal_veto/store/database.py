@@ -1,14 +1,15 @@
-"""Opening the database, and writing to it safely."""
+"""Opening the database, bringing it to today's format, and writing to it safely."""
 
+import re
 import sqlite3
+import stat
 import time
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, closing, contextmanager, suppress
+from pathlib import Path
 
 from signal_veto.errors import Failure
 from signal_veto.home import Home
-from signal_veto.store import schema
-from signal_veto.store.sharing import close_for_readers
 
 Database = sqlite3.Connection
 
@@ -23,6 +24,10 @@ _PRAGMAS = """
     PRAGMA cache_size = -8000;  -- in kB: room for one batch
     PRAGMA wal_autocheckpoint = 4000;
 """
+_FOLDER = Path(__file__).parent
+MIGRATIONS = sorted(_FOLDER.glob("migrations/*.sql"))
+_DEFINITIONS = "\n".join(path.read_text(encoding="utf-8") for path in sorted(_FOLDER.glob("definitions/*.sql")))
+_DEFINED = re.findall(r"^CREATE (VIEW|TRIGGER) (\w+)", _DEFINITIONS, re.MULTILINE)
 
 
 class DatabaseFailure(Failure):
@@ -46,7 +51,7 @@ def open_database(home: Home) -> Iterator[Database]:
             db.executescript(_PRAGMAS)
             _refuse_unless_ours(db, home)
             stack.callback(close_for_readers, db, home.database)
-            if not schema.is_current(db):
+            if not is_current(db):
                 _make_current(db, home)
             yield db
     except sqlite3.Error as error:
@@ -111,8 +116,8 @@ def _refuse_unless_ours(db: Database, home: Home) -> None:
         raise DatabaseFailure(f"cannot use {home.database}: {cause}", "foreign")
     # The stamp does not survive `.dump` and reload, but the list of migrations does.
     query = "SELECT count(*) FROM _sqlite_migrations WHERE migration_set = 'signal-veto'"
-    version = max(db.execute(query).fetchone()[0] if tables else 0, schema.stamp(db))
-    if version > len(schema.MIGRATIONS):
+    version = max(db.execute(query).fetchone()[0] if tables else 0, stamp(db))
+    if version > len(MIGRATIONS):
         cause = f"it has format {version}, from a newer version; upgrade signal-veto"
         raise DatabaseFailure(f"cannot use {home.database}: {cause}", "newer")
 
@@ -123,5 +128,49 @@ def _make_current(db: Database, home: Home) -> None:
         db.execute("PRAGMA journal_mode = WAL")
         with transaction(db):
             _refuse_unless_ours(db, home)
-            if not schema.is_current(db):
-                schema.make_current(db)
+            if not is_current(db):
+                make_current(db)
+
+
+def close_for_readers(db: sqlite3.Connection, path: Path) -> None:
+    """Close it. If others may read it, leave them its -wal and -shm files, which they need and cannot make.
+
+    The last connection to close removes those files, unless it is read-only.
+    """
+    with closing(db), suppress(sqlite3.Error, OSError):
+        if path.stat().st_mode & (stat.S_IRGRP | stat.S_IROTH):
+            db.rollback()
+            db.execute("PRAGMA busy_timeout = 0")
+            db.execute("PRAGMA wal_checkpoint(TRUNCATE)")  # so that the one file is whole, as after a plain close
+            with closing(sqlite3.connect(f"{path.as_uri()}?mode=ro", uri=True)) as last:
+                last.execute("PRAGMA user_version").fetchall()
+                db.close()
+
+
+def stamp(db: sqlite3.Connection) -> int:
+    return int(db.execute("PRAGMA user_version").fetchone()[0])
+
+
+def is_current(db: sqlite3.Connection) -> bool:
+    """`sqlite-utils transform`, for one, rebuilds a table without its triggers."""
+    present = {row[0] for row in db.execute("SELECT name FROM sqlite_master")}
+    return stamp(db) == len(MIGRATIONS) and all(name in present for _, name in _DEFINED)
+
+
+def make_current(db: sqlite3.Connection) -> None:
+    """Call inside a transaction."""
+    import sqlite_utils  # slow to import, and an idle tick never gets here
+
+    migrations = sqlite_utils.Migrations("signal-veto")
+    for script in MIGRATIONS:
+
+        @migrations(name=script.stem)
+        def apply(database: sqlite_utils.Database, script: Path = script) -> None:
+            database.executescript(script.read_text(encoding="utf-8"))
+
+    database = sqlite_utils.Database(db, execute_plugins=False, recursive_triggers=False)
+    migrations.apply(database)
+    for kind, name in _DEFINED:
+        db.execute(f"DROP {kind} IF EXISTS {name}")
+    database.executescript(_DEFINITIONS + (_FOLDER / "catch_up.sql").read_text(encoding="utf-8"))
+    db.execute(f"PRAGMA user_version = {len(MIGRATIONS)}")

@@ -5,8 +5,7 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable
 from sqlite3 import Row
 
-from signal_veto.domain.follow_ups import FollowUp
-from signal_veto.domain.life import Facts, News, Revision, State, life, news
+from signal_veto.domain.life import Facts, FollowUp, News, Revision, State, life, news
 from signal_veto.domain.symbols import spellings
 from signal_veto.domain.times import from_iso, iso, minute_of
 from signal_veto.domain.verdict import Obstacle, Verdict

@@ -3,11 +3,11 @@
 from pathlib import Path
 from typing import NamedTuple
 
-from signal_veto.domain.follow_ups import FollowUp
+from signal_veto.domain.life import FollowUp
 from signal_veto.domain.text import plain
 from signal_veto.domain.times import iso
 from signal_veto.domain.verdict import Event, Verdict
-from signal_veto.store import bots, channels, deliveries, life, pause, verdicts
+from signal_veto.store import bots, channels, life, outbox, verdicts
 from signal_veto.store.channels import Channels
 from signal_veto.store.database import Database, transaction
 
@@ -42,9 +42,9 @@ def read_later(db: Database, now: float) -> Later:
         last_seq=_last_seq(db),
         last_id=_last_id(db),
         follows=verdicts.select(db, last_follows, iso(now - _OPEN_SECONDS)),
-        unsent=deliveries.unsent(db),
+        unsent=outbox.unsent(db),
         watched_only=[each.name for each in Channels(db).values() if not each.trade],
-        paused_since=pause.since(db),
+        paused_since=channels.paused_since(db),
         bot_folders=bots.folders(db),
     )
 
@@ -55,7 +55,7 @@ def go_on_from(db: Database, later: Later | None, now: int) -> Loose:
         _use_new_numbers(db, later, now)
         forgotten = _catch_up(db, later, now) if later else []
         life.settle_changed(db)
-        unsent = deliveries.skip_all(db)
+        unsent = outbox.skip_all(db)
         fresh = verdicts.select(db, "NOT late AND fresh_until > ? ORDER BY seq", iso(now))
         for signal_id in dict.fromkeys(each.signal_id for each in fresh):  # a skip too, which an edit could turn
             life.follow_up(db, signal_id, FollowUp(now, "cancel"), scored=False)
@@ -90,7 +90,7 @@ def _catch_up(db: Database, later: Later, now: int) -> list[Verdict]:
     for name in later.watched_only:
         channels.save(db, Channels(db)[name]._replace(trade=False))
     if later.paused_since:
-        pause.begin(db, later.paused_since)
+        channels.pause(db, later.paused_since)
     for folder in reversed(later.bot_folders):
         bots.register(db, folder)
     return forgotten

@@ -33,7 +33,7 @@ _SIGNALS = f"""
             WHERE key = signals.key AND ((action = 'follow' AND NOT late) OR inbox.id IS NULL)) AS judged_trades
     FROM signals LEFT JOIN inbox USING (id)"""
 _NOTICES = """SELECT 1 FROM posts INDEXED BY posts_of_signals WHERE posts.signal_id = signals.signal_id
-              AND reading = 'other' AND cause IS NULL AND posted_at <= :at"""
+              AND reading = 'other' AND posted_at <= :at"""
 _IS_OPEN = f"NOT EXISTS ({_SAID} AND action = 'close' AND follow_ups.at < :at)"
 _JUDGED = "SELECT 1 FROM history LEFT JOIN trades USING (seq) WHERE history.key = signals.key"
 
@@ -168,6 +168,14 @@ def was_over(db: Database, signal: KnownSignal, at: float) -> bool:
                         exit_minute * 60 <= :at OR outcome = 'missed' AND fresh_until <= :at_text))))"""
     values = {"signal": signal.signal_id, "at": at, "at_text": iso(at)}
     return at > signal.published_at + OPEN_SECONDS or bool(db.execute(query, values).fetchone())
+
+
+def is_open_after(db: Database, signal: KnownSignal, at: float) -> bool | None:
+    """Whether the replay holds its trade past that time. None until it has come that far."""
+    query = """SELECT CASE WHEN outcome <> 'open' THEN 0 WHEN next_minute * 60 > ? THEN entry_minute IS NOT NULL END
+               FROM signals JOIN history USING (key) JOIN trades USING (seq) WHERE signals.signal_id = ? AND scored"""
+    row = db.execute(query, [at, signal.signal_id]).fetchone()
+    return None if not row or row[0] is None else bool(row[0])
 
 
 def remarks(db: Database, signal: KnownSignal, at: float) -> list[str]:

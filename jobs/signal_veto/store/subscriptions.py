@@ -3,8 +3,8 @@
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from signal_veto.domain.subscription import SERVICE as SERVICE
-from signal_veto.domain.subscription import Subscription
+from signal_veto.domain.channel import SERVICE as SERVICE
+from signal_veto.domain.channel import Subscription
 from signal_veto.domain.text import counted
 from signal_veto.store.database import Database
 from signal_veto.store.holds import StoredHolds

@@ -1,10 +1,10 @@
-"""The verdicts that are scored, each with its replay so far."""
+"""The verdicts that are scored, each with its replay so far, and what a report leaves out."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cache
 from sqlite3 import Row
-from typing import Any
+from typing import Any, NamedTuple
 
 from signal_veto.domain.fast_json import from_json, to_json
 from signal_veto.domain.plan import Plan
@@ -21,6 +21,7 @@ _LIVE_SECONDS = (TIMEOUT_MINUTES + 7 * 1440) * 60  # with a week to spare, for a
 # Orders can arrive late or be read anew, so a replay starts again whenever they differ from those that it obeyed.
 _ORDERS = """(SELECT coalesce(group_concat(printf('%s %s %s', at, action, stop)), '') FROM follow_ups
               WHERE signal_id = history.signal_id AND follow_ups.scored)"""
+_EVER = 32_503_680_000  # the year 3000
 
 
 @dataclass(slots=True)
@@ -38,6 +39,7 @@ class Scored:
     last_close: float
     course: Course | None  # None if it is still to be replayed from the start
     stall: str | None  # why the replay could not go on
+    has_result: bool  # an earlier replay came to its end
     orders: str  # as text, to tell when they change
 
 
@@ -70,7 +72,8 @@ def select(db: Database, condition: str, *values: object) -> list[Scored]:
     rows = db.execute(
         f"""SELECT seq, id, signal_id, channel, symbol, direction, targets, stoploss, entry_from, entry_to, leverage,
                    published_at, fresh_until, action, avg_range_pct, momentum_24h_pct,
-                   stall, json_extract(audit, '$.source', '$.market', '$.window.lastClose') AS candles,
+                   stall, outcome <> 'open' AS has_result,
+                   json_extract(audit, '$.source', '$.market', '$.window.lastClose') AS candles,
                    CASE WHEN obeyed = {_ORDERS} THEN course END AS course, {_ORDERS} AS orders
             FROM {_SCORED} AND {condition} ORDER BY published_at, id""",
         values,
@@ -97,6 +100,7 @@ def _scored(row: Row) -> Scored:
         last_close=last_close,
         course=course,
         stall=row["stall"],
+        has_result=bool(row["has_result"]),
         orders=row["orders"],
     )
 
@@ -123,3 +127,65 @@ def outcome_of(db: Database, row_id: int) -> dict[str, Any] | None:
     """Its row of the view `outcomes`."""
     row = db.execute("SELECT * FROM outcomes WHERE id = ?", [row_id]).fetchone()
     return dict(row) if row else None
+
+
+class Scope(NamedTuple):
+    """Signals of one channel or of all, published in the Unix seconds [since, until)."""
+
+    channel: str | None = None
+    since: float = 0
+    until: float = _EVER
+
+
+class Undecided(NamedTuple):
+    channel: str
+    is_refused: bool  # or else it is waiting
+    cause: str
+    published_at: float
+
+
+class Changes(NamedTuple):
+    """Ids of signals."""
+
+    posted: set[int]  # only these came as posts, so that a change could be seen
+    edited: set[int]
+    deleted: set[int]
+
+
+def scored(db: Database, scope: Scope) -> list[Scored]:
+    condition = "channel = coalesce(?, channel) AND published_at >= ? AND published_at < ?"
+    return select(db, condition, scope.channel, iso(scope.since), iso(scope.until))
+
+
+def undecided(db: Database, scope: Scope) -> list[Undecided]:
+    rows = db.execute(
+        """SELECT * FROM (
+               SELECT channel, status = 'error', coalesce(error, ''), coalesce(queue_time, 0) AS at FROM inbox
+               WHERE status IN ('error', 'pending', 'processing')
+                 AND NOT EXISTS (SELECT 1 FROM history WHERE history.id = inbox.id AND scored)
+               UNION ALL
+               SELECT channel, 1, coalesce(error, ''), min(posted_at) FROM posts AS post
+               WHERE reading = 'refused' AND signal_id IS NULL AND NOT EXISTS (
+                   SELECT 1 FROM posts WHERE channel = post.channel AND message_id = post.message_id AND signal_id)
+               GROUP BY channel, coalesce(message_id, -id))
+           WHERE channel = coalesce(?, channel) AND at >= ? AND at < ?""",
+        scope,
+    )
+    return [Undecided(*row) for row in rows]
+
+
+def changes(db: Database) -> Changes:
+    def ids(query: str) -> set[int]:
+        return {row[0] for row in db.execute(query)}
+
+    deleted = ids("SELECT signal_id FROM posts WHERE deleted AND reading = 'cancel'")
+    # A post that was first seen with its targets ticked has no later version, but has a follow-up that is not scored.
+    edited = ids("SELECT signal_id FROM posts WHERE reading = 'edit'")
+    edited |= ids("SELECT signal_id FROM follow_ups WHERE NOT scored") - deleted
+    return Changes(ids("SELECT signal_id FROM posts WHERE reading IN ('signal', 'edit')") | deleted, edited, deleted)
+
+
+def channels_with_trades(db: Database, at_least: int) -> int:
+    query = """SELECT count(*) FROM (SELECT 1 FROM trades JOIN history USING (seq) WHERE scored AND entry_price
+                                     GROUP BY channel HAVING count(*) >= ?)"""
+    return int(db.execute(query, [at_least]).fetchone()[0])

@@ -3,7 +3,7 @@
 import time
 from typing import Literal, NamedTuple
 
-from signal_veto.store import deliveries
+from signal_veto.store import outbox
 from signal_veto.store.database import Database
 
 REMIND_SECONDS = 6 * 3600
@@ -96,5 +96,5 @@ def claim_mail(db: Database, topic: str, now: float) -> bool:
 def try_again_now(db: Database) -> list[tuple[str, float]]:
     """What `retry` does to trouble. Return the bans that stay, each with its end. Call inside a transaction."""
     db.execute("UPDATE trouble SET until = 0 WHERE NOT ban")
-    deliveries.try_again_now(db)
+    outbox.try_again_now(db)
     return [(each.reason, each.until) for each in standing(db, "outage") if each.until > time.time()]

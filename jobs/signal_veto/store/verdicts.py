@@ -1,17 +1,23 @@
-"""Storing verdicts, and reading them back as typed objects."""
+"""Storing verdicts, and reading them back as typed objects or for their dump files."""
 
 import json
 from collections.abc import Iterable
 from sqlite3 import Row
+from typing import Any
 
 from signal_veto.domain.audit import Audit
-from signal_veto.domain.fast_json import to_json
+from signal_veto.domain.fast_json import from_json, to_json
 from signal_veto.domain.plan import Exit
 from signal_veto.domain.signal import Signal
 from signal_veto.domain.times import from_iso, iso
 from signal_veto.domain.verdict import Obstacle, Verdict
 from signal_veto.store import backups
 from signal_veto.store.database import Database
+
+_HEAD = ("seq", "key", "revision", "id", "late", "decided_at")
+_SIGNAL = (
+    "channel", "message_id", "published_at", "symbol", "direction", "entry_from", "entry_to", "stoploss", "leverage",
+)  # fmt: skip
 
 
 def select(db: Database, condition: str, *values: object) -> list[Verdict]:
@@ -105,3 +111,28 @@ def neighbour_of(db: Database, row_id: int, signal: Signal, fresh_minutes: float
         [signal.symbol, iso(max(0, signal.published_at - reach)), iso(signal.published_at + reach), row_id],
     ).fetchone()
     return int(neighbour["id"]) if neighbour else None
+
+
+def any_dump_is_due(db: Database) -> bool:
+    return bool(db.execute("SELECT 1 FROM unwritten_dumps").fetchone())
+
+
+def due_dumps(db: Database, limit: int) -> dict[int, dict[str, Any]]:
+    """What each file is to hold, by ticket, oldest first. It is only passed on, so it is not made a typed object."""
+    rows = db.execute(
+        f"""SELECT unwritten_dumps.id, targets, audit, transcript, history.{", history.".join((*_HEAD, *_SIGNAL))}
+            FROM unwritten_dumps CROSS JOIN history USING (seq) ORDER BY unwritten_dumps.id LIMIT ?""",
+        [limit],
+    )
+    dumps = {}
+    for ticket, targets, audit, transcript, *values in rows.fetchall():
+        dump = dumps[ticket] = dict(zip(_HEAD, values, strict=False))
+        dump["signal"] = dict(zip(_SIGNAL, values[len(_HEAD) :], strict=True), targets=from_json(targets))
+        dump["audit"] = from_json(audit)
+        if transcript:
+            dump["review"] = from_json(transcript)
+    return dumps
+
+
+def mark_dumped(db: Database, last_ticket: int) -> None:
+    db.execute("DELETE FROM unwritten_dumps WHERE id <= ?", [last_ticket])

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 from telethon import functions, types
 
-from signal_veto.domain.text import did_you_mean
+from signal_veto.domain.text import did_you_mean, letters
 from signal_veto.errors import Failure
 from signal_veto.telegram.connection import Connection, Refused
 
@@ -72,9 +72,4 @@ def _look_up(connection: Connection, typed: str) -> Any:
 
 
 def is_called(typed: str, title: str, username: str | None) -> bool:
-    return _letters(typed) in {_letters(title), _letters(username or "")} - {""}
-
-
-def _letters(title: str) -> str:
-    """Titles are full of emoji that nobody can type."""
-    return re.sub(r"[\W_]", "", title.casefold())
+    return letters(typed) in {letters(title), letters(username or "")} - {""}

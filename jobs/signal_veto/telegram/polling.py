@@ -4,7 +4,7 @@ import math
 import time
 from collections.abc import Callable, Iterable
 
-from signal_veto.domain.subscription import Subscription
+from signal_veto.domain.channel import Subscription
 from signal_veto.telegram.connection import Connection, FloodWait, Refused
 from signal_veto.telegram.reading import PAGE_SIZE, ChannelReader, Message
 

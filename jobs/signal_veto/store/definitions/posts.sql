@@ -37,15 +37,10 @@ BEGIN
     SELECT RAISE(ABORT, 'posts is append-only; to edit or delete a post, insert it again');
 END;
 
--- A whole signal that answers another is one if that trade was over, which only the replay may know.
-CREATE TRIGGER trade_replayed AFTER INSERT ON trades WHEN new.outcome <> 'open'
+-- Some replies depend on whether their signal's trade was over, which only the replay may know.
+CREATE TRIGGER trade_replayed AFTER INSERT ON trades
 BEGIN
     UPDATE posts SET reading = NULL
-    WHERE cause = 'other_levels' AND signal_id = (SELECT signal_id FROM history WHERE seq = new.seq);
-END;
-
-CREATE TRIGGER trade_ended AFTER UPDATE OF outcome ON trades WHEN old.outcome = 'open' AND new.outcome <> 'open'
-BEGIN
-    UPDATE posts SET reading = NULL
-    WHERE cause = 'other_levels' AND signal_id = (SELECT signal_id FROM history WHERE seq = new.seq);
+    WHERE signal_id = (SELECT signal_id FROM history WHERE seq = new.seq)
+      AND (cause = 'awaits_replay' OR cause = 'other_levels' AND new.outcome <> 'open');
 END;

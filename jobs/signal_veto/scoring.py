@@ -44,8 +44,8 @@ class Scoring:
             for (name, market), group in by_source.items():
                 resumed = {each.seq for each in group if each.course}
                 self._replay(group, find_source(self._sources, name, market))
-                # One that began anew and met an outage would take back the result that it was meant to replace.
-                kept = [each for each in group if each.seq in resumed or each.stall not in self._stalls.outages]
+                # One that began anew and stalled would take back the result that it was meant to replace.
+                kept = [each for each in group if each.seq in resumed or not (each.stall and each.has_result)]
                 trades.save(self._db, kept, home_plan)
         return self._stalls
 

@@ -4,17 +4,17 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
+from signal_veto import faults
 from signal_veto.domain.text import counted
 from signal_veto.domain.times import duration
 from signal_veto.home import Home
 from signal_veto.journal import stage_topic
+from signal_veto.outputs import destinations
 from signal_veto.outputs.webhook import WEBHOOK
 from signal_veto.settings import SOURCES, Settings
-from signal_veto.stages import faults
-from signal_veto.stages.deliver import destinations
-from signal_veto.store import deliveries, health, reviews, subscriptions, trouble
+from signal_veto.store import health, outbox, reviews, subscriptions, trouble
 from signal_veto.store.database import Database
-from signal_veto.store.deliveries import Failures
+from signal_veto.store.outbox import Failures
 from signal_veto.store.trouble import Trouble
 
 DEAD_SECONDS = 5 * 60
@@ -92,10 +92,10 @@ def _services(found: Checkup, db: Database, settings: Settings, labels: dict[str
 
 def _deliveries(db: Database, labels: dict[str, str], down: set[str], now: float) -> Iterator[Problem]:
     for name, subject in labels.items():
-        if name not in down and (first := deliveries.failing(db, name)):
+        if name not in down and (first := outbox.failing(db, name)):
             text = f"{_named(first)} cannot be delivered: {first.cause}"
             yield Problem(name, "delivery", text, first.at, now - first.at > STUCK_SECONDS, subject)
-        if last := deliveries.dropped(db, name, now - DROPPED_SECONDS):
+        if last := outbox.dropped(db, name, now - DROPPED_SECONDS):
             yield Problem(name, "delivery", f"dropped {_named(last)}: {last.cause}", last.at, fails=True)
 
 

@@ -3,8 +3,8 @@
 import time
 from collections.abc import Callable
 
+from signal_veto.domain.channel import SERVICE, Subscription
 from signal_veto.domain.outage import Outage
-from signal_veto.domain.subscription import SERVICE, Subscription
 from signal_veto.domain.times import iso
 from signal_veto.home import Home
 from signal_veto.settings import Settings

@@ -1,5 +1,0 @@
-"""Now in judging.py."""
-
-from signal_veto.domain.judging import measure
-
-__all__ = ["measure"]
