@@ -68,7 +68,7 @@ def test_a_source_that_is_down_is_asked_once_a_round(job, exchange, clock, start
     exchange.faults["binance"] = Response(b"", 500)
     exchange.requests.clear()
     tick_each_minute(job, clock, 8)
-    assert (len(exchange.requests), job.values(OUTCOME)) == (2, [])
+    assert (len(exchange.requests), job.values(OUTCOME)) == (2, ["open"])
     assert "1 replay left for later: binance is down" in (job.home / "state/tick.log").read_text()
     exchange.faults.clear()
     tick_each_minute(job, clock, 4)

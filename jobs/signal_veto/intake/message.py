@@ -1,7 +1,7 @@
 """A post as it is being read, and the effect that it turns out to have."""
 
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from functools import lru_cache
 from typing import Any, Literal, NamedTuple
 
@@ -24,6 +24,7 @@ class Effect(NamedTuple):
     error: str | None = None  # the same in words
     follow_ups: Sequence[tuple[int, FollowUp]] = ()  # each with its signal's id
     concerns: Sequence[KnownSignal] = ()  # if one of these may be running, the trader is asked to check
+    unscored: Collection[int] = ()  # signals whose results its follow-ups must not change
     row: Mapping[str, object] | None = None  # the inbox row that it wrote, with its id
 
     def unobeyed(self, why: str, concerns: Sequence[KnownSignal], cause: str = "not_obeyed") -> "Effect":

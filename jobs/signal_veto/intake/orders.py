@@ -84,8 +84,10 @@ def obey(message: Message, order: Instruction, found: Match, parent: KnownSignal
         why = "it is not certain which signal it means" if any(found) else "it is about no signal that is open"
         return Effect("cancel" if cancels else "other", follow_ups=follow_ups).unobeyed(why, others + near, "unplaced")
 
+    # Or a channel could mend a result by deleting the signal, posting it again and closing that.
+    replaced = [each.signal_id for each in certain if each.is_taken_back and each not in found.certain]
     only_one = parent or (found.certain[0] if len(found.certain) == 1 else None)
-    effect = Effect(order.action, only_one.signal_id if only_one else None, follow_ups=follow_ups)
+    effect = Effect(order.action, only_one.signal_id if only_one else None, follow_ups=follow_ups, unscored=replaced)
     if others or signals.running(message.db, near, time.time(), message.fresh_seconds):
         return effect.unobeyed("it is obeyed, but it may also mean another trade", others + near, "unplaced")
     if order.is_doubtful:

@@ -71,7 +71,8 @@ class Intake:
         posts.mark_read(db, post, effect.error)
         # A channel is scored on its posts as first seen, so that it cannot tidy up its record.
         is_scored = not (message.earlier or post.deleted) and effect.reading in ("cancel", "close", "move_stop")
-        if changed := life.set_follow_ups(db, post.id, effect.follow_ups, is_scored):
+        scored = [signal_id for signal_id, _ in effect.follow_ups if is_scored and signal_id not in effect.unscored]
+        if changed := life.set_follow_ups(db, post.id, effect.follow_ups, scored):
             life.settle(db, changed)
         if marks_others:
             if changed or effect.row:

@@ -137,13 +137,15 @@ def follow_up(db: Database, signal_id: int, said: FollowUp, scored: bool = True)
     settle(db, [signal_id])
 
 
-def set_follow_ups(db: Database, post_id: int, given: Iterable[tuple[int, FollowUp]], scored: bool) -> set[int]:
+def set_follow_ups(
+    db: Database, post_id: int, given: Iterable[tuple[int, FollowUp]], scored: Collection[int]
+) -> set[int]:
     """What a post says to each signal, in place of its last reading. Return the signals for which that differs."""
     before, now = set(follow_ups_of_post(db, post_id)), set(given)
     for signal_id, _ in before - now:
         db.execute("DELETE FROM follow_ups WHERE post_id = ? AND signal_id = ?", [post_id, signal_id])
     for signal_id, said in now - before:
-        db.execute("INSERT INTO follow_ups VALUES (?, ?, ?, ?, ?, ?)", [signal_id, *said, scored, post_id])
+        db.execute("INSERT INTO follow_ups VALUES (?, ?, ?, ?, ?, ?)", [signal_id, *said, signal_id in scored, post_id])
     return {signal_id for signal_id, _ in before ^ now}
 
 

@@ -39,8 +39,8 @@ class Scored:
     last_close: float
     course: Course | None  # None if it is still to be replayed from the start
     stall: str | None  # why the replay could not go on
-    has_result: bool  # an earlier replay came to its end
     orders: str  # as text, to tell when they change
+    has_result: bool = False  # an earlier replay came to its end
 
 
 def any_live(db: Database, now: float, but_last_seconds: float) -> bool:
