@@ -165,7 +165,7 @@ def test_the_trader_hears_once_of_a_fresh_post_while_the_model_is_slow(job, mode
     job.post(2, POST + "\nZamani", published_at=minutes_ago(600))
     job.run("tick")
     (notice,) = notices(job)
-    assert notice.endswith("It waits for the model: gpt-oss:20b has not answered yet")
+    assert notice.endswith(f"It waits for the model: gpt-oss:20b has not answered yet.\nIt says: {POST}")
 
 
 def test_fresh_posts_go_first_and_reviews_last(job, model, clock):

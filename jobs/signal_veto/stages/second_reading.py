@@ -4,6 +4,7 @@ import time
 from typing import TYPE_CHECKING, Any
 
 from signal_veto.domain.outage import Outage
+from signal_veto.domain.text import clip
 from signal_veto.stages.review import ModelStage
 from signal_veto.store import events, second_readings
 from signal_veto.store.channels import Channels
@@ -56,6 +57,7 @@ class SecondReading(ModelStage):
     def _tell_of_waits(self, db: Database, received_by: float, reason: str) -> None:
         for post in second_readings.untold(db, self.fresh_since(), received_by):
             subject = f"post {post.message_id or post.id} of {post.channel}"
+            told = f"{post.error}. It waits for the model: {reason}.\nIt says: {clip(post.text, 500)}"
             with transaction(db):
                 second_readings.mark_told(db, post, time.time())
-                events.log_notice(db, subject, "refused", f"{post.error}. It waits for the model: {reason}")
+                events.log_notice(db, subject, "refused", told)
