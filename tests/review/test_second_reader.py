@@ -71,6 +71,8 @@ def test_only_the_last_message_varies_and_the_longest_fits_the_context():
         (POST.replace("Kikomo", "Entry"), {}, "labelled as the entry"),
         (POST.replace("x5", "SHORT"), {}, "names the other side"),
         ("#SOL/USDT\nA: 141.5 - 143.2\nB: 146\nC: 137.4", {"targets": ["146"]}, "nothing confirms"),
+        ("#SOL/USDT long\nA: 141.5 - 143.2\nB: 146\nC: 137.4", {"targets": ["146"]}, "nothing confirms"),
+        ("Huu ni mfano tu, si biashara halisi\n" + POST, {}, "a sentence above"),
     ],
 )
 def test_an_answer_that_the_post_does_not_bear_out_is_refused(text, changes, cause):

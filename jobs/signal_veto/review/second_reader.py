@@ -65,6 +65,8 @@ _SEPARATORS = re.compile(r"[\d\s.,;:/|()$~〜*_=+-]+|usd[tc]?", re.IGNORECASE)
 _RESULT = re.compile(r"\d[^\w\n]{0,3}[✅✔☑][^\w\n]*(?:$|\d)|^[^\d\n]*\+\d[\d.,]* ?%", re.MULTILINE)
 _ROLES = {Kind.ENTRY: "entry", Kind.MORE: "entry", Kind.TARGET: "target", Kind.STOP: "stop"}
 _LABELS = {*_ROLES, *SIDES}
+_PROSE_WORD = re.compile(r"(?<!\S)[^\W\d_]")
+_SENTENCE_WORDS = 6
 _REACH = 1.3  # a number within this factor of the trade's prices could be one of them
 
 
@@ -199,10 +201,14 @@ def _check_against_post(answer: _Answer, call: Call, text: str) -> None:
     sides = {SIDES[kind] for kind in _kinds_in(text) if kind in (Kind.LONG, Kind.SHORT)}
     if sides - {call.direction}:
         raise BadSignal(f"the model reads a {call.direction.upper()}, but the post names the other side")
-    # Read backwards, the prices make a trade of the other side. A known word rules that out, as does the usual layout.
+    # Any three prices make a trade with one target, and read backwards they make one of the other side.
     is_usual = len(call.targets) > 1 and next(number.role for number in numbers if number.role) == "entry"
-    if not (sides or {"stop", "target"} & {*known.values()} or is_usual):
+    if not ({"stop", "target"} & {*known.values()} or is_usual):
         raise BadSignal("nothing confirms which of its prices is the stop, and which the target")
+    # Such a sentence may say that what follows is a boast or a lesson, and small models overlook that.
+    *above_the_coin, _ = text.partition(answer.coin)[0].split("\n")
+    if any(len(_PROSE_WORD.findall(line)) >= _SENTENCE_WORDS for line in above_the_coin):
+        raise BadSignal("a sentence above its coin may change what it means")
 
 
 def _numbers_in(text: str, roles: dict[str, str]) -> list[_Number]:
