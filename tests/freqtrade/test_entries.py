@@ -142,6 +142,7 @@ def test_a_size_is_never_raised_to_the_minimum_and_is_cut_by_half_at_most(desk):
     wallet = desk.wallet()
     small = desk.signal(coin="XMR")  # its least order is worth a fifth more than this signal may take
     first, second = desk.signal(stoploss=99.6), desk.signal(stoploss=99.4)
+    desk.futures.books[first.coin] = desk.futures.books[second.coin] = [(0, 5000)]
     desk.enter(first, second)
     desk.enter(cut := desk.signal(stoploss=99.2))
     refused = desk.signal(stoploss=99)

@@ -1,5 +1,7 @@
 """What the real freqtrade does with an open trade."""
 
+import time
+
 import pytest
 
 from support.desk import ZONE
@@ -138,6 +140,7 @@ def test_the_exits_agree_with_score(desk, tmp_path, exits, move_stop):
     for step in range(1, 5):
         for signal, (_, path) in zip(signals, PATHS, strict=True):
             signal.move(path[min(step, len(path) - 1)])
+        time.sleep(0.5)  # for which the bot keeps a price
         desk.bot.loops()
 
     with Exchange(rate_limited=False) as exchange:

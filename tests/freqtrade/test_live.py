@@ -1,5 +1,7 @@
 """The configuration as a user edits it to go live, against a pretend account on loopback."""
 
+import time
+
 import pytest
 
 from support.desk import ZONE
@@ -177,6 +179,20 @@ def test_a_coin_is_traded_as_its_multiplied_contract(desk):
     signal.move(102)
     (note,) = desk.wait(lambda: signal.notes("exited"))
     assert (note.pair, note.price, note.scale, note.reason) == ("1000PEPE/USDT", 102, 1000, "target")
+
+
+def test_a_result_includes_the_funding(desk):
+    balance, signal = desk.futures.balance, desk.signal()
+    desk.enter(signal)
+    desk.wait(lambda: signal.stops)
+    desk.futures.pay_funding(signal.coin, -7, at=time.time() - 3600)
+    earlier, trade_id = "datetime('now', '-2 hours')", signal.trade["id"]
+    desk.bot.sql(f"UPDATE trades SET open_date = {earlier} WHERE id = ?", trade_id)
+    desk.bot.sql(f"UPDATE orders SET order_filled_date = {earlier} WHERE ft_trade_id = ? AND filled", trade_id)
+    desk.bot.loops(1)
+    signal.move(103)
+    (note,) = desk.wait(lambda: signal.notes("exited"))
+    assert [note.result, note.total] == pytest.approx([desk.futures.balance - balance] * 2)
 
 
 def test_what_is_done_behind_the_bots_back_is_noticed(desk):

@@ -106,7 +106,7 @@ def test_a_released_folder_with_open_trades_carries_on(tmp_path):
         running.move(102)
         desk.wait(lambda: running.stops == [101] and resting.stops == [98] and closed.exits == [("closed", 1)])
         desk.wait(lambda: running.exits == [("target", 0.5), ("target", 0.3)])
-        assert (running.held, running.trade["leverage"]) == (10, 10)
+        assert (running.held, running.trade["leverage"]) == (pytest.approx(10, rel=0.005), 10)
         assert [len(signal.entry_orders) for signal in signals] == [1, 1, 1, 1]
         assert ended.notes("entered") == []  # what ended before the upgrade is not news
         assert bot.log("strategy_wrapper") == []

@@ -52,7 +52,7 @@ class Account(Futures):
         self.RequestHandlerClass = _Handler
         self.lock = threading.RLock()
         self.balance, self.max_leverage = WALLET, 125
-        self.orders, self.stops, self.fills = [], [], []
+        self.orders, self.stops, self.fills, self.funding = [], [], [], []
         self.held, self.entries, self.leverages, self.margin_types = defaultdict(float), {}, {}, {}
         self.faults, self.chance = defaultdict(list), lambda request: None
         self.refused = []  # the code of every refusal that was not a fault
@@ -105,6 +105,12 @@ class Account(Futures):
                 | {"buyer": side > 0, "maker": fee == MAKER_FEE, "time": _now()}
             )
             self._observe()
+
+    def pay_funding(self, coin, amount, at):
+        with self.lock:
+            self.balance += amount
+            payment = {"symbol": f"{coin}USDT", "incomeType": "FUNDING_FEE", "income": str(amount), "asset": "USDT"}
+            self.funding.append(payment | {"time": int(at * 1000), "tranId": len(self.funding)})
 
     def trade_by_hand(self, coin, amount):
         """A market order from Binance's app."""
@@ -235,7 +241,10 @@ class Account(Futures):
     def _get_multiAssetsMargin(self, query):
         return {"multiAssetsMargin": False}
 
-    _get_getall = _get_allPairs = _get_income = Futures._fundingRate  # all empty
+    def _get_income(self, query):
+        return _since(self.funding, query)
+
+    _get_getall = _get_allPairs = Futures._fundingRate  # all empty
 
     # The account
 

@@ -42,6 +42,7 @@ class Entries:
     def __init__(self, strategy: IStrategy, binance: Binance, ledger: Ledger, notes: Notebook, sizing: Sizing) -> None:
         self._strategy, self._binance, self._ledger, self._notes = strategy, binance, ledger, notes
         self._sizing = sizing
+        self._chosen_at = 0.0
         self._wallet = self._free = 0.0  # as they were last read
         # Each of these is by the signal's seq, so that a new revision starts afresh.
         self._not_before: dict[int, float] = {}
@@ -53,11 +54,14 @@ class Entries:
         """At most one for each loop, since freqtrade places no stop until all of a loop's entries have been sent."""
         self._give_up_withdrawn(news)
         waiting = [signal for signal in news.actionable.values() if self._admit(signal)]
+        if not self._binance.has_weight_to_spare() and time.time() - self._chosen_at < RETRY_SECONDS:
+            return None  # a run of entries must not use up the requests that exits need
         for signal in waiting:
             if time.time() < self._not_before.get(signal.seq, 0):
                 continue
             try:
                 if entry := self._plan(signal):
+                    self._chosen_at = time.time()
                     return entry
             except NotNow as refusal:
                 self.refuse(signal, str(refusal), refusal.wait)

@@ -2,7 +2,7 @@
 
 It also sits between freqtrade and the exchange, for two reasons. Each order is written in the ledger before it is sent,
 so that one whose answer is lost can be found again. And the rate limit is kept for orders: left alone, freqtrade spends
-it on two requests for each trade in each loop, and ccxt then makes every exit wait.
+it on asking the same things again, and ccxt then makes every exit wait.
 """
 
 # mypy: disable-error-code="import-not-found,import-untyped"
@@ -28,15 +28,24 @@ from veto_trade import contract_names
 from freqtrade import worker
 
 BURST_WEIGHT = 800  # on top of ccxt's 1,200 a minute. Binance allows 2,400, which the job shares
-PRICE_SECONDS = 0.5  # how long one request for every pair's price serves
-ACCOUNT_SECONDS = 1  # the same for the account, unless an order is sent or read meanwhile
-STOP_SECONDS = 4  # how long a stop that was open is taken to be so, unless an order is sent for its pair
+# For how many seconds an answer serves again.
+PRICE_SECONDS = 0.5
+ACCOUNT_SECONDS = 1  # unless an order is sent or read meanwhile
+STOP_SECONDS = 4  # unless an order is sent for its pair
+FUNDING_DELAY = 60  # funding is paid only on the hour, and is on the books this much later
 ANSWER_SECONDS = 5
 BOOK_LEVELS = 500
 
+_ACCOUNT, _ORDERS = ("account", "positionRisk"), ("order", "algoOrder")
 _ERROR = re.compile(r'"code":\s*(?P<code>-\d+),\s*"msg":\s*"(?P<text>[^"]*)"')
 
 Answer = dict[str, Any]
+
+
+class Question(NamedTuple):
+    path: str
+    symbol: str = ""
+    details: str = ""
 
 
 class Refusal(NamedTuple):
@@ -60,10 +69,8 @@ class Binance:
         self.refusals: dict[str, Refusal] = {}  # the latest for each pair
         self._dp, self._ledger, self._api = dp, ledger, dp._exchange._api
         self._leverages: dict[str, float] = {}
-        self._open_stops: dict[str, tuple[float, Answer]] = {}  # by symbol, with the time of the answer
-        self._account: dict[str, tuple[float, Any]] = {}  # by request
-        self._tickers: dict[str, Answer] = {}
-        self._tickers_at = self._rested_at = -math.inf
+        self._answers: dict[Question, tuple[float, Any]] = {}  # each with its time
+        self._rested_at = -math.inf  # when the whole burst can be spent again
 
         self._plain_request, self._api.request = self._api.request, self._request
         self._plain_book, self.exchange.fetch_l2_order_book = self.exchange.fetch_l2_order_book, self._book
@@ -119,6 +126,10 @@ class Binance:
     def price(self, pair: str, side: int) -> float:
         return self.offers(pair, side, 1)[0][0]
 
+    def has_weight_to_spare(self) -> bool:
+        """Whether half of the burst is left, which is enough for every trade to exit at once."""
+        return bool(self._rested_at - time.monotonic() < BURST_WEIGHT / 2 * self._api.rateLimit / 1000)
+
     def find(self, sent: Sent) -> Answer | None:
         """The order as ccxt gives it, or None if Binance has no such order. Raises ExchangeError."""
         try:
@@ -132,13 +143,12 @@ class Binance:
     def _book(self, pair: str, limit: int = 100) -> Answer:
         if limit > 1:
             return dict(self._plain_book(pair, limit))
-        if time.monotonic() - self._tickers_at > PRICE_SECONDS:
-            try:
-                self._tickers = {ticker["symbol"]: ticker for ticker in self._api.fapiPublicGetTickerBookTicker()}
-            except ccxt.BaseError as error:
-                raise PricingError(Refusal.of(error).text) from error
-            self._tickers_at = time.monotonic()
-        ticker = self._tickers.get(self._api.market_id(pair), {})
+        try:
+            tickers = self._recall(Question("bookTicker"), PRICE_SECONDS, self._api.fapiPublicGetTickerBookTicker)
+        except ccxt.BaseError as error:
+            raise PricingError(Refusal.of(error).text) from error
+        symbol = self._api.market_id(pair)
+        ticker: Answer = next((ticker for ticker in tickers if ticker["symbol"] == symbol), {})
         best = {side: [float(ticker.get(side + part, 0)) for part in ("Price", "Qty")] for side in ("bid", "ask")}
         return {f"{side}s": [level] if level[0] else [] for side, level in best.items()}
 
@@ -149,19 +159,19 @@ class Binance:
         time.sleep(max(0, self._rested_at - now - BURST_WEIGHT * seconds_each))
 
     def _request(self, path: str, api: Any, method: str, params: Answer, config: Answer) -> Any:
-        if path in ("account", "positionRisk"):  # ccxt takes them for lighter than Binance does
-            return self._read_account(partial(self._plain_request, path, api, method, config={"cost": 5}), path, params)
-        if path in ("order", "algoOrder"):
-            self._account.clear()
+        if path in _ACCOUNT:
+            config = {"cost": 5}  # ccxt takes these for lighter than Binance does
+        if path in _ORDERS:
+            self._forget(lambda question: question.path in _ACCOUNT)
         send = partial(self._plain_request, path, api, method, config=config)
         if method == "GET":
-            return self._read_stop(send, params) if path == "algoOrder" and "algoId" in params else send(params)
-        self._open_stops.pop(params["symbol"], None)
+            return self._read(send, path, params)
+        self._forget(lambda question: question[:2] == ("algoOrder", params["symbol"]))
         pair = self._api.safe_symbol(params["symbol"], None, None, "swap")
         if path == "leverage":
             self._leverages[pair] = float(params["leverage"])
         # An order from a Telegram command is left out, since the loop could then record it a second time.
-        is_order = method == "POST" and path in ("order", "algoOrder")
+        is_order = method == "POST" and path in _ORDERS
         try:
             if is_order and threading.current_thread() is threading.main_thread():
                 return self._send_order(send, path, pair, params)
@@ -184,21 +194,28 @@ class Binance:
         self._ledger.record(sent._replace(order_id=str(answer["algoId" if kind == "stop" else "orderId"])))
         return answer
 
-    def _read_account(self, send: Callable[[Answer], Any], path: str, params: Answer) -> Any:
-        """freqtrade asks about five times for each order."""
-        at, answer = self._account.get(name := f"{path} {params}", (-math.inf, None))
-        if time.monotonic() - at > ACCOUNT_SECONDS:
-            answer = send(params)
-            self._account[name] = time.monotonic(), answer
+    def _read(self, send: Callable[[Answer], Any], path: str, params: Answer) -> Any:
+        question, ask = Question(path, params.get("symbol", ""), str(params)), partial(send, params)
+        if path in _ACCOUNT:
+            return self._recall(question, ACCOUNT_SECONDS, ask)
+        if path == "algoOrder":
+            return self._recall(question, STOP_SECONDS, ask)
+        if path == "income":  # freqtrade asks before each exit, and it weighs as much as thirty orders
+            since_paid = time.time() % 3600 - FUNDING_DELAY
+            is_all_later = time.time() - params["startTime"] / 1000 < since_paid
+            return [] if is_all_later else self._recall(question, since_paid, ask)
+        return ask()
+
+    def _recall(self, question: Question, seconds: float, ask: Callable[[], Any]) -> Any:
+        at, answer = self._answers.get(question, (-math.inf, None))
+        if time.monotonic() - at > seconds:
+            answer = ask()
+            self._forget(lambda earlier: earlier[:2] == question[:2])
+            self._answers[question] = time.monotonic(), answer
         return answer
 
-    def _read_stop(self, send: Callable[[Answer], Answer], params: Answer) -> Answer:
-        at, answer = self._open_stops.get(params["symbol"], (-math.inf, {}))
-        if time.monotonic() - at > STOP_SECONDS or str(answer["algoId"]) != str(params["algoId"]):
-            answer = send(params)
-            if answer["algoStatus"] == "NEW":
-                self._open_stops[params["symbol"]] = time.monotonic(), answer
-        return answer
+    def _forget(self, is_stale: Callable[[Question], bool]) -> None:
+        self._answers = {question: kept for question, kept in self._answers.copy().items() if not is_stale(question)}
 
 
 class Interrupts:
