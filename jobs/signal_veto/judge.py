@@ -22,7 +22,7 @@ from signal_veto.domain.replay import check_price
 from signal_veto.domain.rules import Thresholds
 from signal_veto.domain.signal import BadSignal, Signal
 from signal_veto.domain.symbols import spellings
-from signal_veto.domain.text import plain
+from signal_veto.domain.text import counted, plain
 from signal_veto.domain.verdict import WHY_WITHDRAWN, Obstacle, Verdict
 from signal_veto.home import Home
 from signal_veto.journal import Journal
@@ -94,6 +94,7 @@ class Judge:
     def rounds(self, work_until: float) -> Iterator[Progress]:
         """They end when no batch is in flight. No other tick can decide meanwhile, so each takes up every fresh row."""
         db, settings = self._db, self._settings
+        self._take_back_rows()
         self._restored_at = backups.restored_at(db)
         flying: list[Batch] = []
         backlog: Batch | None = None
@@ -108,10 +109,10 @@ class Judge:
                 wait([batch.windows for batch in started], TOGETHER_SECONDS)
             else:
                 is_backlogs_turn = not flying or (backlog not in flying and time.monotonic() < work_until)
-                if is_backlogs_turn and (
-                    old := self._read(queue.claim_rest(db, now, since, BATCH_SIZE), flying, results)
-                ):
-                    flying.append(backlog := self._start(old))
+                rows = queue.claim_rest(db, now, since, BATCH_SIZE) if is_backlogs_turn else []
+                if old := self._read(rows, flying, results):
+                    backlog = self._start(old)
+                    flying.append(backlog)
                 wait([batch.windows for batch in flying], POLL_SECONDS, FIRST_COMPLETED)
             landed = [batch for batch in flying if batch.windows.done()]
             flying = [batch for batch in flying if batch not in landed]
@@ -120,6 +121,16 @@ class Judge:
             yield Progress(done, min((batch.started_at for batch in flying), default=time.monotonic()))
             if not flying:
                 return
+
+    def _take_back_rows(self) -> None:
+        """Rows that are left claimed are to blame only if their tick died, and not if it met a locked database."""
+        if not (self._home.deciding.exists() and queue.still_claimed(self._db)):
+            queue.release(self._db)
+            return
+        orphans, given_up = queue.adopt_orphans(self._db)
+        self._journal.note(f"an earlier tick died holding {counted(orphans, 'row')}")
+        for row_id in given_up:
+            self._journal.trouble(None, f"row {row_id} is now an error: it keeps killing the job")
 
     def _read(self, rows: list[ClaimedRow], flying: list[Batch], results: Results) -> list[Case]:
         """Those that cannot be read are added to the refusals."""
@@ -270,8 +281,7 @@ class Judge:
             self._journal.note(f"decided {len(seqs)} rows")
             return
         for verdict in verdicts.select(self._db, f"seq IN ({', '.join(map(str, seqs))}) ORDER BY seq"):
-            is_blocked = verdict.blocked not in (None, "unchecked")
-            blocked = f" It is blocked: {WHY_WITHDRAWN[str(verdict.blocked)]}." if is_blocked else ""
+            blocked = f" It is blocked: {WHY_WITHDRAWN[str(verdict.blocked)]}." if verdict.is_blocked else ""
             self._journal.note(f"row {verdict.id} {verdict.signal.symbol}: {verdict.audit.description}{blocked}")
 
     def _log_waits(self, waits: list[tuple[ClaimedRow, Wait]]) -> None:

@@ -297,6 +297,67 @@ def test_a_busy_channels_old_signal_is_still_closed(job):
     assert blocked(job) == {1: "closed"}
 
 
+@pytest.mark.parametrize(
+    ("quote", "expected", "is_told"),
+    [
+        (long() + "\nClose the trade now", "closed", False),
+        (long(target="104 ✅") + "\nMove SL to entry", "stop_moved", False),
+        (long(stop=99.4, target="104 ✅"), "stop_moved", False),
+        (long() + "\nClose 50% here", None, True),
+        (long(target="104 ✅"), None, False),
+    ],
+)
+def test_what_is_written_into_a_quote_of_a_signal_counts(job, quote, expected, is_told):
+    say(job, 1, long())
+    say(job, 2, quote, reply_to=1)
+    assert blocked(job) == {1: expected}
+    assert len(checks(job)) == is_told
+
+
+@pytest.mark.parametrize(
+    ("repost", "is_closed"), [(long(stop=97.95), True), (long(target="104.05"), True), (long(stop=99), False)]
+)
+def test_a_close_for_a_rounded_repost_reaches_the_original_and_one_for_a_likely_repost_is_told(job, repost, is_closed):
+    say(job, 1, long())
+    say(job, 2, repost)
+    say(job, 3, "Close the trade now", reply_to=2)
+    assert blocked(job) == {1: "closed" if is_closed else None, 2: "closed"}
+    assert len(checks(job)) == (not is_closed)
+
+
+def test_a_remark_that_is_edited_into_a_signal_takes_over_no_earlier_close(job):
+    say(job, 1, long())
+    say(job, 2, "Nice one", reply_to=1)
+    say(job, 3, "Close the trade now", reply_to=2)
+    say(job, 2, long("OP"))
+    job.sql("UPDATE posts SET reading = NULL")
+    job.run("tick")
+    assert blocked(job) == {1: "closed", 2: None}
+
+
+def test_halves_in_reverse_a_second_reading_and_an_emoji_leave_a_split_signal_alone(job):
+    say(job, 2, "TP 104\nSL 98", reply_to=1, published_at=minutes_ago(1))
+    say(job, 1, "#AAA/USDT LONG\nEntry 99.5 - 100.5", published_at=minutes_ago(2))
+    job.sql("UPDATE posts SET reading = NULL")
+    say(job, 2, "TP 104 🔥\nSL 98")
+    assert blocked(job) == {2: None}
+
+
+def test_a_partial_close_that_is_read_before_its_signal_is_told_once_that_has_come(job):
+    say(job, 2, "#AAA close 50%", published_at=minutes_ago(1))
+    say(job, 1, long(), published_at=minutes_ago(2))
+    assert len(checks(job)) == 1
+
+
+def test_a_repost_of_a_signal_that_a_restore_has_forgotten_is_a_duplicate(job, tmp_path):
+    job.run("backup", tmp_path / "before.db")
+    say(job, 1, long(), published_at=(posted_at := minutes_ago(1)))
+    job.run("restore", tmp_path / "before.db")
+    say(job, 1, long(), published_at=posted_at)
+    say(job, 2, long(), published_at=minutes_ago(-0.02))
+    assert blocked(job)[2] == "duplicate"
+
+
 def test_an_addition_to_a_running_trade_is_no_signal(job):
     say(job, 1, long())
     say(job, 2, "#AAA LONG adding more to the position\nEntry 99\nTP 104\nSL 97")

@@ -57,14 +57,17 @@ class Signal:
         return self.side * (entry - self.stoploss) / entry
 
     def has_levels_of(self, earlier: "Signal") -> bool:
-        """Whether the stop and the first target are each within 0.1%."""
-        levels = ((self.stoploss, earlier.stoploss), (self.targets[0], earlier.targets[0]))
-        return all(abs(ours / theirs - 1) <= 0.001 + 1e-12 for ours, theirs in levels)
+        return is_one_level(self.stoploss, earlier.stoploss) and is_one_level(self.targets[0], earlier.targets[0])
 
     def safe_leverage(self, last_close: float) -> int:
         """Its own, lowered to a whole number at which the stop comes well before liquidation."""
         most = leverage_before_liquidation(self.worst_entry or last_close, self.stoploss)
         return max(1, int(min(self.leverage or 1, most)))
+
+
+def is_one_level(price: float, earlier: float) -> bool:
+    """Whether it is within 0.1%, as when a signal is posted again with rounded prices."""
+    return abs(price / earlier - 1) <= 0.001 + 1e-12
 
 
 def read_direction(text: str) -> Direction:

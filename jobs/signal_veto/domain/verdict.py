@@ -12,7 +12,7 @@ from signal_veto.domain.times import iso
 Blocked = Literal[
     "stop_hit", "target_hit", "cancelled", "closed", "stop_moved", "duplicate", "watch_only", "paused", "unchecked"
 ]
-UNCHECKED_SECONDS = 300  # as in the view all_verdicts
+UNCHECKED_SECONDS = 300  # as in the view checked_verdicts
 
 WHY_WITHDRAWN = {
     "stop_hit": "the price has reached its stop",
@@ -61,6 +61,11 @@ class Verdict:
     @property
     def is_on_time_follow(self) -> bool:
         return self.audit.action == "follow" and not self.late
+
+    @property
+    def is_blocked(self) -> bool:
+        """For good, unlike `unchecked`."""
+        return self.blocked not in (None, "unchecked")
 
     def is_actionable(self, now: float) -> bool:
         is_checked = self.checked_at >= now - UNCHECKED_SECONDS

@@ -28,8 +28,10 @@ def take_call(message: Message, call: Call, parent: StoredSignal | None) -> Effe
     if call.ticked:
         originals = [each for each in signals.before(db, post, [call.symbol], only_open=False) if repeats(call, each)]
         # Many channels tick off their targets by editing the signal, and an export has only that last text.
-        if originals or message.reply_to or message.earlier or not post.edited:
-            return Effect("other", originals[-1].signal_id if originals else None)
+        if originals:
+            return _quote(message, call, signals.by_id(db, originals[-1].signal_id))
+        if message.reply_to or message.earlier or not post.edited:
+            return Effect("other")
     for earlier in signals.that_have_run(db, post, call, message.fresh_seconds):
         if is_rerun(call, earlier):
             return Effect("refused", earlier.signal_id, "repeat", "it repeats a signal whose trade has already run")
@@ -40,10 +42,10 @@ def take_call(message: Message, call: Call, parent: StoredSignal | None) -> Effe
     row["id"] = row_id = inbox.add(db, row)
     signal_id = signals.id_of_row(db, row_id) or 0
     signals.note_written_from(db, signal_id, post.id, begins=True)
-    return as_a_signal(message, signal_id)._replace(row=row)
+    return effect_of_beginning(message, signal_id)._replace(row=row)
 
 
-def as_a_signal(message: Message, signal_id: int) -> Effect:
+def effect_of_beginning(message: Message, signal_id: int) -> Effect:
     """The effect of the version that made it one."""
     reading = message.reading()
     is_past_entering = (isinstance(reading, Call) and reading.ticked) or any(each.deleted for each in message.earlier)
@@ -64,7 +66,7 @@ def _answer_with_levels(message: Message, call: Call, parent: StoredSignal) -> E
     """None if it is a new signal, which it is only once the trade that it answers is over."""
     db, at, known, original = message.db, message.post.at, parent.known, reading_of(parent.note)
     if call.ticked or same_levels(call, original):
-        return Effect("other", parent.signal_id)
+        return _quote(message, call, parent)
     if signals.was_over(db, known, at) or any(map(is_final_notice, signals.remarks(db, known, at))):
         return None
     with_this_stop = original._replace(stoploss=call.stoploss) if isinstance(original, Call) else None
@@ -72,6 +74,17 @@ def _answer_with_levels(message: Message, call: Call, parent: StoredSignal) -> E
         return obey(message, Instruction("move_stop", stop=call.stoploss), Match([known]), known)
     why = "it answers a signal with other levels, and is no new signal while that trade may be running"
     return doubt(message, known, "other_levels", why)
+
+
+def _quote(message: Message, call: Call, signal: StoredSignal) -> Effect:
+    """A post that shows a signal again, with whatever the channel has written into the copy."""
+    text, known = message.post.text, signal.known
+    order = order_in_edit(signal.note, text)
+    if not order and repeats(call, known) and tightens(call, known):
+        order = Instruction("move_stop", stop=call.stoploss)
+    if order:
+        return obey(message, order, match(order, Thread(known), []), known)
+    return _with_new_words(Effect("other", signal.signal_id), signal.note, text, known)
 
 
 def join_halves(message: Message, reading: Reading) -> Effect | None:
@@ -121,7 +134,8 @@ def take_edit(message: Message, signal: StoredSignal) -> Effect:
     if post.deleted:
         return Effect("cancel", signal.signal_id, follow_ups=message.follow_up("cancel", signal.signal_id))
     texts = message.earlier_texts or [signal.note]
-    if post.text == texts[-1]:
+    is_a_half = bool(signal.first_half)  # which cannot be read alone, so it is compared as text
+    if post.text == texts[-1] or (is_a_half and _without_emoji(post.text) == _without_emoji(texts[-1])):
         return nothing
     reading = message._replace(reply_to=None).reading()
     last_call = next((text for text in reversed(texts) if isinstance(reading_of(text), Call)), signal.note)
@@ -129,9 +143,7 @@ def take_edit(message: Message, signal: StoredSignal) -> Effect:
     if order and order != order_in_edit(last_call, texts[-1]):
         return _written_in(message, order, signal.known)
     if order or (isinstance(reading, Call) and same_levels(reading, reading_of(texts[-1]))):
-        words = _new_words(texts[-1], post.text)
-        is_silent = not words or is_notice(words)
-        return nothing if is_silent else nothing.unobeyed("words were added that are not obeyed", [signal.known])
+        return _with_new_words(nothing, texts[-1], post.text, signal.known)
     if signal.first_half == post.message_id:
         return _unreadable(message, signal.known, "it changes one half of the signal")
     if isinstance(reading, Call):
@@ -140,14 +152,21 @@ def take_edit(message: Message, signal: StoredSignal) -> Effect:
     return _unreadable(message, signal.known, cause)
 
 
-def _new_words(before: str, after: str) -> str:
-    """The lines that say something new. Ticks, emoji and figures do not count."""
+def _without_emoji(text: str) -> list[str]:
+    return "".join(each for each in text if each.isascii() or each.isalnum()).split()
+
+
+def _with_new_words(effect: Effect, before: str, after: str, signal: KnownSignal) -> Effect:
+    """The trader is asked to check lines that say something new. Ticks, emoji and figures do not count."""
 
     def words(line: str) -> str:
         return re.sub(r"[\W\d_]", "", line)
 
     old = {"", *map(words, before.splitlines())}
-    return "\n".join(line for line in after.splitlines() if words(line) not in old)
+    added = "\n".join(line for line in after.splitlines() if words(line) not in old)
+    return (
+        effect.unobeyed("words were added that are not obeyed", [signal]) if added and not is_notice(added) else effect
+    )
 
 
 def _written_in(message: Message, order: Instruction, signal: KnownSignal) -> Effect:

@@ -1,11 +1,11 @@
 """What an order does, and what is made of a post that asks for something and is no order."""
 
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from signal_veto.domain.life import FollowUp
 from signal_veto.intake.message import Effect, Message, dated, fields_of, reading_of
-from signal_veto.posts.matching import KnownSignal, Match, Thread, is_one_trade, match
+from signal_veto.posts.matching import KnownSignal, Match, Thread, is_one_trade, match, may_be_one_trade
 from signal_veto.posts.reader import coins_asked_about, is_final_notice, is_notice
 from signal_veto.posts.readings import Call, Instruction, Refusal
 from signal_veto.store import life, posts, signals
@@ -13,6 +13,7 @@ from signal_veto.store.posts import Post
 from signal_veto.store.signals import StoredSignal
 
 _LONGEST_THREAD = 50  # replies, none of which is about a signal
+_Likeness = Callable[[KnownSignal, KnownSignal], bool]
 
 
 def parent_of(message: Message) -> StoredSignal | None:
@@ -20,12 +21,18 @@ def parent_of(message: Message) -> StoredSignal | None:
     db, channel = message.db, message.post.channel
     if not message.reply_to:
         return None
-    if signal := signals.named(db, channel, message.reply_to):
-        return signal
-    answered = _with_its_album(message, posts.versions(db, channel, message.reply_to))
+    versions = posts.versions(db, channel, message.reply_to)
+    # A remark on one signal may later be edited into another, which takes over none of its replies.
+    as_answered = [
+        each for each in versions if each.signal_id and (each.at, each.id) < (message.first.at, message.first.id)
+    ]
+    signal = signals.named(db, channel, message.reply_to)
+    if signal and as_answered and as_answered[-1].signal_id != signal.signal_id:
+        return signals.by_id(db, as_answered[-1].signal_id or 0)
+    answered = _with_its_album(message, versions)
     linked = sorted((each for each in answered if each.signal_id), key=lambda each: (each.reading == "signal", each.id))
-    if not linked:
-        return None
+    if signal or not linked:
+        return signal
     signal = signals.by_id(db, linked[-1].signal_id or 0)
     # A call on another trade that was not admitted may stand in a signal's thread. Its replies are about that call.
     calls = [fields_of(reading_of(each.text, bool(each.reply_to))) for each in answered if each.reading != "signal"]
@@ -73,27 +80,46 @@ def _with_its_album(message: Message, versions: list[Post]) -> list[Post]:
 
 
 def obey(message: Message, order: Instruction, found: Match, parent: KnownSignal | None) -> Effect:
-    said = FollowUp(message.post.at, order.action, order.stop)
-    takes_every_one = not parent and order.action != "move_stop"  # of its coins, so the reposts are among them
-    certain = found.certain if takes_every_one else with_reposts(message, found.certain)
-    others = [each for each in with_reposts(message, found.doubtful) if each not in certain]
-    cancels = _cancels(message, others)
+    said, meant = FollowUp(message.post.at, order.action, order.stop), found.certain
+    certain, doubtful, near = _with_reposts(message, found)
+    cancels = _cancels(message, doubtful)
     follow_ups = [*((each.signal_id, said) for each in certain), *cancels]
-    near = [each for each in found.near if each not in certain]
     if not certain:
         why = "it is not certain which signal it means" if any(found) else "it is about no signal that is open"
-        return Effect("cancel" if cancels else "other", follow_ups=follow_ups).unobeyed(why, others + near, "unplaced")
+        effect = Effect("cancel" if cancels else "other", follow_ups=follow_ups)
+        return effect.unobeyed(why, [*doubtful, *near], "unplaced")
 
-    # Or a channel could mend a result by deleting the signal, posting it again and closing that.
-    replaced = [each.signal_id for each in certain if each.is_taken_back and each not in found.certain]
-    only_one = parent or (found.certain[0] if len(found.certain) == 1 else None)
+    # If these were scored, a channel could mend a result by deleting the signal, posting it again and closing that.
+    replaced = [each.signal_id for each in certain if each.is_taken_back and each not in meant]
+    only_one = parent or (meant[0] if len(meant) == 1 else None)
     effect = Effect(order.action, only_one.signal_id if only_one else None, follow_ups=follow_ups, unscored=replaced)
-    if others or signals.running(message.db, near, time.time(), message.fresh_seconds):
-        return effect.unobeyed("it is obeyed, but it may also mean another trade", others + near, "unplaced")
+    if doubtful or signals.running(message.db, near, time.time(), message.fresh_seconds):
+        return effect.unobeyed("it is obeyed, but it may also mean another trade", [*doubtful, *near], "unplaced")
     if order.is_doubtful:
         why = f"it may ask for more than the {order.action.replace('move_stop', 'stop move')} that was made"
         return effect.unobeyed(why, [*certain, *_asked_about(message)])
-    return _with_unmoved_stops(message, effect, said, found.certain) if order.action == "move_stop" else effect
+    return _with_unmoved_stops(message, effect, said, meant) if order.action == "move_stop" else effect
+
+
+def _with_reposts(message: Message, found: Match) -> Match:
+    """A signal and the channel's own repost of it are one trade, whichever of their keys a bot took.
+
+    One that has the same first target and another stop may be a repost too, so the trader should look at it.
+    """
+    symbols = sorted({symbol for each in (*found.certain, *found.doubtful) for symbol in each.symbols})
+    others = signals.before(message.db, message.post, symbols) if symbols else []
+    placed: set[int] = set()
+
+    def unplaced(chosen: Sequence[KnownSignal], like: Sequence[KnownSignal], test: _Likeness) -> list[KnownSignal]:
+        group = {each.signal_id: each for each in chosen}
+        group |= {o.signal_id: o for o in others if o.signal_id not in group and any(test(each, o) for each in like)}
+        new = [each for signal_id, each in group.items() if signal_id not in placed]
+        placed.update(group)
+        return new
+
+    certain = unplaced(found.certain, found.certain, is_one_trade)
+    doubtful = unplaced(found.doubtful, found.doubtful, is_one_trade)
+    return Match(certain, doubtful, unplaced(found.near, found.certain, may_be_one_trade))
 
 
 def _with_unmoved_stops(message: Message, effect: Effect, said: FollowUp, meant: Sequence[KnownSignal]) -> Effect:
@@ -105,12 +131,8 @@ def _with_unmoved_stops(message: Message, effect: Effect, said: FollowUp, meant:
     return effect
 
 
-def with_reposts(message: Message, chosen: Sequence[KnownSignal]) -> list[KnownSignal]:
-    """A signal and the channel's own repost of it are one trade, whichever of their keys a bot took."""
-    reposts = [
-        other for each in chosen for other in signals.like(message.db, message.post, each) if is_one_trade(each, other)
-    ]
-    return list({each.signal_id: each for each in (*reposts, *chosen)}.values())
+def with_reposts(message: Message, chosen: Sequence[KnownSignal]) -> Sequence[KnownSignal]:
+    return _with_reposts(message, Match(chosen)).certain
 
 
 def doubt(message: Message, parent: KnownSignal, cause: str, why: str) -> Effect:
@@ -128,8 +150,10 @@ def remark(message: Message, parent: KnownSignal | None) -> Effect:
     """A post that is neither a call nor an order, such as a result, a partial close or a picture."""
     post, effect = message.post, Effect("other", parent.signal_id if parent else None)
     if not parent:
-        named = _asked_about(message)
-        return effect.unobeyed("it gives no order that can be obeyed", named) if named else effect
+        if not coins_asked_about(post.text):
+            return effect
+        named = _asked_about(message)  # if there is none, it is read again when an earlier signal arrives
+        return effect.unobeyed("it gives no order that can be obeyed", named, "not_obeyed" if named else "unplaced")
     if post.text.strip():
         why = "it answers a signal, but gives no order that can be obeyed"
         return _notice(message, parent) if is_notice(post.text) else effect.unobeyed(why, [parent])

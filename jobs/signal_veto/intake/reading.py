@@ -1,6 +1,6 @@
 """Reading a message, recording its effect, and telling the trader what was not obeyed.
 
-A second reading gives the same result, and replaces what the first said. So a post that comes out of order only has to
+Reading a post again replaces the orders that it gave before. So a post that comes out of order only has to
 mark the posts that depend on it as unread.
 """
 
@@ -8,7 +8,7 @@ import time
 
 from signal_veto.domain.text import clip, letters
 from signal_veto.home import Home
-from signal_veto.intake.calls import as_a_signal, join_halves, take_call, take_edit
+from signal_veto.intake.calls import effect_of_beginning, join_halves, take_call, take_edit
 from signal_veto.intake.message import Effect, Message, dated, fields_of, reading_of
 from signal_veto.intake.orders import doubt, give_order, parent_of, remark, with_reposts
 from signal_veto.posts.matching import OPEN_SECONDS
@@ -31,7 +31,7 @@ class Intake:
         self._channels = Channels(db)
         self._restored: set[int] = set()  # signals added again, whose replies may be in a new time zone too
 
-    def read(self, post: Post, marks_others: bool = True) -> list[tuple[Post, Effect]]:
+    def read(self, post: Post, rereads_dependents: bool = True) -> list[tuple[Post, Effect]]:
         """Read this post's message from its first unread version on, since each version depends on those before."""
         db, channel = self._db, self._channels[post.channel]
         stored = posts.versions(db, post.channel, post.message_id) or list(filter(None, [posts.get(db, post.id)]))
@@ -44,7 +44,7 @@ class Intake:
             if done or version.reading is None:
                 message = Message(version, list(versions), reply_to, db, channel, self._fresh_seconds)
                 done.append((version, effect := _effect_of(message)))
-                version = self._record(message, effect, marks_others)
+                version = self._record(message, effect, rereads_dependents)
             versions.append(version)
         return done
 
@@ -65,7 +65,7 @@ class Intake:
         posts.hand_over_again(self._db, last.id, new)
         return self.read(last)[-1][1]
 
-    def _record(self, message: Message, effect: Effect, marks_others: bool) -> Post:
+    def _record(self, message: Message, effect: Effect, rereads_dependents: bool) -> Post:
         db = self._db
         post = message.post._replace(reading=effect.reading, cause=effect.cause, signal_id=effect.signal_id)
         posts.mark_read(db, post, effect.error)
@@ -74,7 +74,7 @@ class Intake:
         scored = [signal_id for signal_id, _ in effect.follow_ups if is_scored and signal_id not in effect.unscored]
         if changed := life.set_follow_ups(db, post.id, effect.follow_ups, scored):
             life.settle(db, changed)
-        if marks_others:
+        if rereads_dependents:
             if changed or effect.row:
                 posts.read_later_orders_again(db, post)
             _read_replies_again(message, post)
@@ -105,11 +105,12 @@ def _effect_of(message: Message) -> Effect:
     if not signal or signal.is_wanted_back:
         return _not_yet_a_signal(message)
     if post.id == signal.post_id:
-        return as_a_signal(message, signal.signal_id)
-    if post.id > (signal.post_id or 0):
+        return effect_of_beginning(message, signal.signal_id)
+    is_the_first_half = signal.first_half == post.message_id and not message.earlier
+    if post.id > (signal.post_id or 0) and not is_the_first_half:
         return take_edit(message, signal)
     # A version from before the signal was one. What it said then stands.
-    return Effect("other", signal.signal_id, follow_ups=life.follow_ups_of_post(message.db, post.id))
+    return Effect("other", post.signal_id or signal.signal_id, follow_ups=life.follow_ups_of_post(message.db, post.id))
 
 
 def _linked_signal(message: Message) -> StoredSignal | None:

@@ -8,7 +8,7 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from signal_veto.domain.prices import price_readings, read_targets
-from signal_veto.domain.signal import read_direction
+from signal_veto.domain.signal import is_one_level, read_direction
 from signal_veto.domain.symbols import read_symbol, spellings, split_symbol
 from signal_veto.posts.readings import Call, Instruction, Reading
 
@@ -42,6 +42,10 @@ class KnownSignal(NamedTuple):
     stoploss: str = ""
     zone: tuple[str, ...] = ()
     is_taken_back: bool = False  # the channel had cancelled or deleted it by the time of the post in question
+
+    @property
+    def symbols(self) -> list[str]:
+        return [f"{min(trade.coins, key=len)}USDT" for trade in self.trades if trade.coins]
 
     @property
     def has_changed_trade(self) -> bool:
@@ -114,11 +118,21 @@ def _in_reply(order: Instruction, parent: KnownSignal, named: Sequence[KnownSign
 
 def is_one_trade(signal: KnownSignal, other: KnownSignal) -> bool:
     """Whether one is a repost of the other, or the channel took the other back and posted this in its place."""
-    if not any(ours.is_like(theirs) for ours in signal.trades for theirs in other.trades):
-        return False
     is_replaced = other.is_taken_back and 0 <= signal.published_at - other.published_at <= REPLACED_SECONDS
-    has_its_target = not _targets(signal.targets, 1).isdisjoint(_targets(other.targets, 1))
-    return is_replaced or (has_its_target and _prices(signal.stoploss) == _prices(other.stoploss))
+    is_repost = may_be_one_trade(signal, other) and _overlap(_prices(signal.stoploss), _prices(other.stoploss))
+    return is_repost or (is_replaced and _are_on_one_side(signal, other))
+
+
+def may_be_one_trade(signal: KnownSignal, other: KnownSignal) -> bool:
+    return _are_on_one_side(signal, other) and _overlap(_targets(signal.targets, 1), _targets(other.targets, 1))
+
+
+def _are_on_one_side(signal: KnownSignal, other: KnownSignal) -> bool:
+    return any(ours.is_like(theirs) for ours in signal.trades for theirs in other.trades)
+
+
+def _overlap(ours: set[float], theirs: set[float]) -> bool:
+    return any(is_one_level(one, other) for one in ours for other in theirs)
 
 
 def is_rerun(call: Call, signal: KnownSignal) -> bool:
@@ -168,6 +182,7 @@ def _prices(typed: str) -> set[float]:
     return set(price_readings(typed))
 
 
+@lru_cache(maxsize=4096)
 def _targets(typed: str, count: int | None) -> set[float]:
     with suppress(ValueError):
         return {price for readings in read_targets(typed)[:count] for prices in readings for price in prices}

@@ -4,7 +4,6 @@ import sqlite3
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-from signal_veto.domain.text import counted
 from signal_veto.stages.stage import Stage
 from signal_veto.store import queue
 from signal_veto.store.database import Database, DatabaseFailure
@@ -29,7 +28,6 @@ class Decide(Stage):
 
         tick = self.tick
         self._judge = self._judge or Judge(db, tick.home, tick.settings, tick.journal)
-        self._take_back_rows(db)
         try:
             for progress in self._judge.rounds(tick.work_until):
                 self.progressed_at = progress.waiting_since
@@ -42,13 +40,3 @@ class Decide(Stage):
     def abandon(self, db: Database) -> None:
         self.tick.home.deciding.unlink(missing_ok=True)
         queue.release(db)
-
-    def _take_back_rows(self, db: Database) -> None:
-        """Rows that are left claimed are to blame only if their tick died, and not if it met a locked database."""
-        if not (self.tick.home.deciding.exists() and queue.still_claimed(db)):
-            queue.release(db)
-            return
-        orphans, given_up = queue.adopt_orphans(db)
-        self.tick.journal.note(f"an earlier tick died holding {counted(orphans, 'row')}")
-        for row_id in given_up:
-            self.tick.journal.trouble(None, f"row {row_id} is now an error: it keeps killing the job")

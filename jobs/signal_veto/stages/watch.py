@@ -58,7 +58,7 @@ class Watch(Stage):
                 life.note_watched(db, verdict.seq, asked_at, seen_until)
                 if hit := check_price(verdict.signal, verdict.audit.window.last_close, since, now):
                     life.note_obstacle(db, verdict.seq, hit)
-                if verdict.blocked not in (None, "unchecked"):
+                if verdict.is_blocked:
                     continue
                 if hit:
                     blocked.append(f"row {verdict.id} is blocked: {WHY_WITHDRAWN[hit.cause]}")

@@ -172,5 +172,5 @@ def make_current(db: sqlite3.Connection) -> None:
     migrations.apply(database)
     for kind, name in _DEFINED:
         db.execute(f"DROP {kind} IF EXISTS {name}")
-    database.executescript(_DEFINITIONS + (_FOLDER / "catch_up.sql").read_text(encoding="utf-8"))
+    database.executescript(_DEFINITIONS + (_FOLDER / "missed_writes.sql").read_text(encoding="utf-8"))
     db.execute(f"PRAGMA user_version = {len(MIGRATIONS)}")

@@ -9,7 +9,7 @@ from signal_veto.domain.life import Facts, FollowUp, News, Revision, State, life
 from signal_veto.domain.symbols import spellings
 from signal_veto.domain.times import from_iso, iso, minute_of
 from signal_veto.domain.verdict import Obstacle, Verdict
-from signal_veto.store import events, posts, verdicts
+from signal_veto.store import backups, events, posts, verdicts
 from signal_veto.store.database import Database
 
 _FRESH_FOLLOWS = """history INDEXED BY history_actionable WHERE late = 0 AND action = 'follow' AND fresh_until > :now
@@ -86,13 +86,17 @@ def _as_a_duplicate(db: Database, key: str, revisions: list[Revision], told: lis
     if not newest.is_on_time_follow or newest.obstacle or any(each.seq == newest.seq for each in told):
         return None
     symbols = spellings(signal.symbol)
+    alike = f"""symbol IN ({", ".join("?" * len(symbols))}) AND direction = ? AND action = 'follow'
+                AND fresh_until > ? AND key <> ? AND abs(stoploss / ? - 1) < 0.002"""
+    values = [*symbols, signal.direction, iso(signal.published_at), key, signal.stoploss]
     sent = db.execute(
-        f"""SELECT * FROM history INDEXED BY history_follows
-            WHERE late = 0 AND action = 'follow' AND symbol IN ({", ".join("?" * len(symbols))}) AND direction = ?
-              AND fresh_until > ? AND key <> ? AND abs(stoploss / ? - 1) < 0.002 AND EXISTS (
-                  SELECT 1 FROM event_log WHERE key = history.key AND verdict = history.seq AND action = 'follow')""",
-        [*symbols, signal.direction, iso(signal.published_at), key, signal.stoploss],
-    )
+        f"""SELECT * FROM history INDEXED BY history_follows WHERE late = 0 AND {alike} AND EXISTS (
+                SELECT 1 FROM event_log WHERE key = history.key AND verdict = history.seq AND action = 'follow')""",
+        values,
+    ).fetchall()
+    if restored_at := backups.restored_at(db):  # a restore forgets what was sent, and judges those signals as late
+        query = f"SELECT * FROM history WHERE withdrawn_at IS NULL AND {alike} AND published_at < ? AND decided_at >= ?"
+        sent += db.execute(query, [*values, iso(restored_at), iso(restored_at)]).fetchall()
     if any(signal.has_levels_of(verdicts.signal_of(row)) for row in sent):
         return Obstacle("duplicate", signal.published_at if len(revisions) == 1 else time.time())
     return None

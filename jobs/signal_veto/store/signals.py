@@ -5,7 +5,7 @@ from sqlite3 import Row
 from typing import NamedTuple
 
 from signal_veto.domain.times import iso
-from signal_veto.posts.matching import OPEN_SECONDS, REPLACED_SECONDS, KnownSignal, Trade, coins_of
+from signal_veto.posts.matching import OPEN_SECONDS, KnownSignal, Trade, coins_of
 from signal_veto.posts.readings import Call, columns_of
 from signal_veto.store import events
 from signal_veto.store.database import Database
@@ -119,28 +119,15 @@ def before(db: Database, post: Post, symbols: Sequence[str], only_open: bool = T
     return [each for each in found if each.is_on(symbols)]
 
 
-def like(db: Database, post: Post, signal: KnownSignal) -> list[KnownSignal]:
-    """The channel's open signals that may be one trade with this: by their first target, or posted just before it."""
-    chosen = f"""SELECT signal_rows.signal_id FROM (
-                     SELECT * FROM ({_WITH_FIRST_TARGET} LIMIT 5)
-                     UNION ALL
-                     SELECT * FROM (SELECT id FROM inbox INDEXED BY inbox_channel
-                                    WHERE channel = :channel AND queue_time BETWEEN :published - :soon AND :published
-                                    ORDER BY queue_time DESC LIMIT 10)
-                 ) CROSS JOIN signal_rows USING (id) WHERE signal_rows.signal_id <> :signal"""
-    values = {"targets": signal.targets, "published": signal.published_at, "signal": signal.signal_id}
-    return _posted_before(db, post, chosen, _IS_OPEN, values | {"soon": REPLACED_SECONDS})
-
-
 def that_have_run(db: Database, post: Post, call: Call, fresh_seconds: float) -> list[KnownSignal]:
     """The channel's last signals with this first target that were under way or over, by its word or by the price."""
     chosen = f"SELECT signal_rows.signal_id FROM ({_WITH_FIRST_TARGET} LIMIT 3) CROSS JOIN signal_rows USING (id)"
-    has_run = f"""EXISTS ({_SAID} AND action <> 'cancel' AND follow_ups.at <= :at)
-                  OR at < :stale AND (EXISTS ({_NOTICES}) OR EXISTS ({_JUDGED} AND entry_minute * 60 <= :at))
-                  OR EXISTS ({_JUDGED} AND (obstacle IN ('stop_hit', 'target_hit') AND obstacle_at <= :at
-                                            OR exit_minute * 60 <= :at))"""
+    by_an_order = f"EXISTS ({_SAID} AND action <> 'cancel' AND follow_ups.at <= :at)"
+    by_its_age = f"at < :stale AND (EXISTS ({_NOTICES}) OR EXISTS ({_JUDGED} AND entry_minute * 60 <= :at))"
+    by_the_price = f"""EXISTS ({_JUDGED} AND (exit_minute * 60 <= :at
+                                              OR obstacle IN ('stop_hit', 'target_hit') AND obstacle_at <= :at))"""
     values = {"targets": columns_of(call)["targets"], "stale": post.at - fresh_seconds}
-    return _posted_before(db, post, chosen, has_run, values)
+    return _posted_before(db, post, chosen, f"{by_an_order} OR {by_its_age} OR {by_the_price}", values)
 
 
 def _posted_before(
@@ -159,13 +146,15 @@ def _posted_before(
 
 def was_over(db: Database, signal: KnownSignal, at: float) -> bool:
     """By the price, by a close, or by the channel's plain cancel of a trade that had not been entered."""
-    query = f"""SELECT 1 FROM signals WHERE signal_id = :signal AND (
-                    EXISTS ({_SAID} AND at <= :at AND action = 'close')
-                    OR EXISTS ({_SAID} AND at <= :at AND action = 'cancel'
-                               AND (SELECT cause IS NULL FROM posts WHERE id = follow_ups.post_id))
-                       AND NOT EXISTS ({_JUDGED} AND entry_minute)
-                    OR EXISTS ({_JUDGED} AND (obstacle = 'stop_hit' AND obstacle_at <= :at OR scored AND (
-                        exit_minute * 60 <= :at OR outcome = 'missed' AND fresh_until <= :at_text))))"""
+    closed = f"EXISTS ({_SAID} AND at <= :at AND action = 'close')"
+    cancelled = f"""EXISTS ({_SAID} AND at <= :at AND action = 'cancel'
+                            AND (SELECT cause IS NULL FROM posts WHERE id = follow_ups.post_id))
+                    AND NOT EXISTS ({_JUDGED} AND entry_minute)"""
+    stopped = f"EXISTS ({_JUDGED} AND obstacle = 'stop_hit' AND obstacle_at <= :at)"
+    ended = (
+        f"EXISTS ({_JUDGED} AND scored AND (exit_minute * 60 <= :at OR outcome = 'missed' AND fresh_until <= :at_text))"
+    )
+    query = f"SELECT 1 FROM signals WHERE signal_id = :signal AND ({closed} OR {cancelled} OR {stopped} OR {ended})"
     values = {"signal": signal.signal_id, "at": at, "at_text": iso(at)}
     return at > signal.published_at + OPEN_SECONDS or bool(db.execute(query, values).fetchone())
 
