@@ -4,7 +4,7 @@ import json
 from sqlite3 import Row
 from typing import Any, NamedTuple
 
-from signal_veto.store.database import Database
+from signal_veto.store.database import Database, transaction
 
 WITHOUT_A_MODEL = {"model": "none", "refusal": "no model can read it, since VETO_MODEL is none"}
 
@@ -64,11 +64,14 @@ def answer_for(db: Database, text: str) -> dict[str, Any] | None:
 
 
 def hand_back(db: Database, post: AwaitingPost, answer: dict[str, Any] | None) -> None:
-    """Have the post read again, now with this answer."""
-    db.execute(
-        "UPDATE posts SET model_reading = ?, reading = NULL, cause = NULL WHERE id = ?",
-        [answer and json.dumps(answer), post.id],
-    )
+    """Have the post read again with this answer. Its edits leave the queue too, since they may now edit a signal."""
+    with transaction(db):
+        db.execute("UPDATE posts SET model_reading = ? WHERE id = ?", [answer and json.dumps(answer), post.id])
+        db.execute(
+            """UPDATE posts SET reading = NULL, cause = nullif(cause, 'awaits_model')
+               WHERE id = :id OR (channel = :channel AND message_id = :message_id AND id > :id)""",
+            post._asdict(),
+        )
 
 
 def latest_posts(db: Database, channel: str | None, only_with_a_cause: bool, limit: int) -> list[Row]:
