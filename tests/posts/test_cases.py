@@ -366,3 +366,12 @@ def test_replies(text, expected):
 )  # fmt: skip
 def test_the_leverage_of_a_note(text, top):
     assert leverage_of(text) == top
+
+
+def test_a_percent_sign_may_stand_before_its_number():
+    assert read("#AAA long\nGiriş: 100\nHedef: 110\nStop: %2").stoploss == "98"
+    assert read("#AAA long\nGiriş: 100\nHedef: 110\nSL: 97\nStop: %3").stoploss == "97"
+
+
+def test_a_coin_may_be_tagged_with_its_persian_name():
+    assert read("#بیت_کوین شورت\nورود 91000\nحد ضرر 92500\nتارگت 88000").symbol == "BTCUSDT"

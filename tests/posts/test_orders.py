@@ -28,6 +28,7 @@ CLOSES = [
     "Close position\n#CryptoKings", "Close now with 50 pips profit", "Closed due to opposite direction signal", "We are closing this trade in profit",
     "Closing in small profit", "Close at breakeven now", "Not moving, close it", "Operación cerrada", "Trade closed, congrats", "Close all", "Full close", "Exit at CMP", "Close the position to avoid further drawdown", "BTC may dump, close now", "Close now\nWill post a new one soon",
     "Закрываю по текущим - 0.5962", "Закрываем сделку, рынок слабый", "закрыл её фулл", "закрываю остаток (10%) сделки по текущим", "0.85走了", "結構破了，先出來",
+    "Вышел в небольшой плюс", "剩下的全部平仓", "先平仓，等下一个机会", "ببندید",
 ]  # fmt: skip
 
 NO_CLOSES = [
@@ -43,24 +44,29 @@ NO_CLOSES = [
     "Close it\n(only if you are in profit)", "Cerrar la mitad", "Cerrada la mitad", "Operación no cerrada", "Close the candle above it", "We will wait for the breakout, close it, then buy",
     "Close enough", "Don't panic close", "Closing half, rest to TP2", "Close at the end of the day",
     "多單穩健的，先走", "怕大盤下跌的直接出", "破位走反手", "Закрываем неделю в плюс", "Выходим на новый уровень", "Вышел отчёт по инфляции", "Кто хочет - закрывайте",
+    "Closed that long two days ago", "Close the hedge", "Close the high leverage positions", "Закрыл месяц в плюс", "等反弹，再平仓", "平仓，如果跌破的话",
+    "نبندید", "نصفش رو ببندید", "اگه ریخت ببندید", "خواستید ببندید", "۵۰ درصد ببندید", "۵۰٪ ببندید",
 ]  # fmt: skip
 
 REPLIES = {
     "close long": ["Close the long", "Close BUY now"],
-    "close short": ["Closing my short here", "空單先走了", "Закрываю шорт"],
+    "close short": ["Closing my short here", "空單先走了", "空单止盈掉吧", "Закрываю шорт"],
     "close OP": ["Close $OP, hold $ARB", "Close $OP ❌ -0.5R\nKeep $ARB", "BTC dumping - close OP", "close OP to cover ARB", "Close $OP, $ARB looks fine", "Close $OP and long $ARB"],
+    "close PENDLE": ["close pendle now"],
+    "close SOL": ["Солану закрываю", "سولانا رو ببندید"],
     "close ?": ["Close all positions"],  # this one for certain, and perhaps the others
     "cancel ?": ["everyone can close", "close at 0.55", "移動到3140-3170附近，止損3100附近，目標3220-3260"],
-    "cancel": ["Лимитки снял, пока наблюдаем", "Setup is no longer active", "Cancel the pending order, we missed it"],
+    "cancel": ["先取消，等新的机会", "کنسل", "Лимитки снял, пока наблюдаем", "Setup is no longer active", "Cancel the pending order, we missed it"],
     "move_stop entry": [
         "TP1 hit SL to entry", "Stops to breakeven", "Set BE", "SL ➡️ entry", "TP1 ✅ move your stop loss to the entry price to secure the trade",
         "Stop loss moved to break even", "Make the trade risk free", "upd стоп в бу", "Тп 1 🥳 в бу перевел", "Стоп на точку входа, лимитку убираем",
         "Bring SL to cost", "Mova o stop para o ponto de entrada", "Mover el stop a entrada", "Nice pump! SL at entry now", "Move to BE",
+        "ریسک فری کنین",
     ],
     "move_stop entry ?": ["Close 50%. SL at entry", "Забрали первую цель, закрыл 60% позиции, стоп в б\\у", "Take some profit and move SL to BE"],
-    "move_stop 0.95": ["New SL: 0.95", "SL - 0.95", "Trail stop to 0.95 (+2%)", "Stop loss updated to 0.95", "SL should be 0.95", "Raise the stop to $0.95"],
-    "move_stop ?": ["Tighten your stops", "SL to 0.9. SL to 0.95"],
-    None: ["Sl -0.5", "SL +0.5", "стоп 2.6 убытка", "Stop loss must be respected", "Stop dreaming of a cheaper entry", "❌ 3 slots left", "Will move SL to BE soon", "Stopped 3 times", "SL was 1.25", "Stop hunt at 1.25", "Price is moving to breakeven", "Stop en entrada si toca TP1"],
+    "move_stop 0.95": ["New SL: 0.95", "SL - 0.95", "Trail stop to 0.95 (+2%)", "Stop loss updated to 0.95", "SL should be 0.95", "Raise the stop to $0.95", "0.95 стоп", "保护放到0.95"],
+    "move_stop ?": ["Tighten your stops", "Move SL up 500 points", "Raise the stop by 0.02", "止损上移300点", "Move stop to 200 points above entry", "SL to 0.9. SL to 0.95"],
+    None: ["Op 2🎯\nNext - 1.57, 1.62", "کنسل نکنید", "2 stops", "-150 stop", "Sl -0.5", "SL +0.5", "стоп 2.6 убытка", "Stop loss must be respected", "Stop dreaming of a cheaper entry", "❌ 3 slots left", "Will move SL to BE soon", "Stopped 3 times", "SL was 1.25", "Stop hunt at 1.25", "Price is moving to breakeven", "Stop en entrada si toca TP1"],
 }  # fmt: skip
 
 NO_REPLIES = {

@@ -42,12 +42,14 @@ class Clause:
         return bool(self.coins) and self.find(*SIDES) < self.tokens.index(self.coins[0])
 
     @property
-    def is_stopped_out(self) -> bool:
-        return any(token.kind is Kind.RESULT and _STOPPED_OUT.match(token.shape) for token in self.tokens)
+    def is_a_condition(self) -> bool:
+        """On the clause before it. There 等 is "wait for", though before an order it is "once"."""
+        first = next((token for token in self.tokens if token.kind is not Kind.BRACKET), self.tokens[0])
+        return first.kind is Kind.CONDITION and first.shape != "等"
 
     @property
-    def has_a_round_share(self) -> bool:
-        return any(map(self.is_round, self.tokens))
+    def is_stopped_out(self) -> bool:
+        return any(token.kind is Kind.RESULT and _STOPPED_OUT.match(token.shape) for token in self.tokens)
 
     def is_round(self, token: Token) -> bool:
         """As a share of a position is, such as 25%, and a result seldom is."""

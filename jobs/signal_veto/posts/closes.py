@@ -9,7 +9,7 @@ from signal_veto.posts.kinds import CLOSES, HEDGES, ORDINALS, SIDES, Kind, Line,
 
 _TRADES = {Kind.TRADE, Kind.TRADES, Kind.REST, Kind.LONG, Kind.SHORT}
 _UPKEEP = (Kind.PART, Kind.MOVE, Kind.PROTECT, Kind.TIGHTEN)  # of a trade that goes on
-_PICKS = (Kind.OR, Kind.NOT, Kind.MORE, Kind.RATIO, Kind.INDEX, *ORDINALS)
+_PICKS = (Kind.PAST, Kind.LEVERAGE, Kind.OR, Kind.NOT, Kind.MORE, Kind.RATIO, Kind.INDEX, *ORDINALS)
 _OUTCOMES = {Kind.GAIN, Kind.LOSS}
 _NEXT_TRADE = (*SIDES, Kind.ENTRY, Kind.PLACE)  # "if it dips, we buy again"
 _BREAK = re.compile(r"[^\w\s'\"*`/%$#+]")  # a dash, a colon or an emoji
@@ -30,21 +30,14 @@ def close_in(clause: Clause, sentences: list[Sentence]) -> Close:
         return Close.REPORTED
     if clause.has(Kind.PART, Kind.RANGE) or _has_a_share(clause, verb):
         return Close.PARTIAL
-    if clause.kinds[verb] is Kind.CLOSED and (_has_another_subject(clause, verb) or _has_another_object(clause, verb)):
-        return Close.REPORTED
-    if is_passive and any(map(_reports_a_level, others)):
+    is_of_another = _has_another_subject(clause, verb) or _has_another_object(clause, verb)
+    if (is_of_another and clause.kinds[verb] is Kind.CLOSED) or (is_passive and any(map(_reports_a_level, others))):
         return Close.REPORTED
     if Kind.TARGET in clause.kinds[verb:]:
         return Close.PARTIAL if clause.kinds[verb] is Kind.CLOSE else Close.REPORTED
-    is_doubtful = (
-        _has_another_subject(clause, verb)
-        or _has_another_object(clause, verb)
-        or _is_hedged(clause)
-        or _is_for_later(clause, verb)
-        or _is_qualified_nearby(clause, sentences)
-        or any(_keeps_it_open(each, clause) for each in others)
-    )
-    return Close.DOUBTFUL if is_doubtful else Close.CERTAIN
+    if is_of_another or _is_hedged(clause) or _is_for_later(clause, verb) or _is_qualified_nearby(clause, sentences):
+        return Close.DOUBTFUL
+    return Close.DOUBTFUL if any(_keeps_it_open(each, clause) for each in others) else Close.CERTAIN
 
 
 def _reports_a_level(clause: Clause) -> bool:
@@ -62,17 +55,19 @@ def _has_another_subject(clause: Clause, verb: int) -> bool:
 
 
 def _has_another_object(clause: Clause, verb: int) -> bool:
-    """As in "close the gap" and "exit strategy", but not "close the damn trade" or "close - weak chart"."""
+    """As in "close the gap" and "exit strategy", but not "close the damn trade" or "вышел в мелкий плюс"."""
     after = [token for token in clause.tokens[verb + 1 :] if token.kind not in (Kind.FILLER, Kind.ALL)]
     after = list(dropwhile(lambda token: token.kind is Kind.JARGON, after))
     if not after or (after[0] not in clause.unknown and after[0].kind is not Kind.ASIDE):
         return False
     is_apart = _BREAK.search(clause.text, clause.tokens[verb].end, after[0].start)
-    return not (is_apart or _names_the_trade(clause, after[1:2]))
+    at = clause.tokens.index(after[0])
+    is_an_outcome = at > verb + 1 and not _OUTCOMES.isdisjoint(clause.kinds[at + 1 : at + 2])
+    return not (is_apart or is_an_outcome or _names_the_trade(clause, after[1:2]))
 
 
 def _is_hedged(clause: Clause) -> bool:
-    """It leaves a choice, or picks one of several entries."""
+    """It leaves a choice, picks one of several entries, or recalls a close that may be of an older trade."""
     is_now = clause.has(Kind.MARKET, Kind.HERE)
     picks_an_entry = any(
         one is Kind.ENTRY
@@ -90,12 +85,7 @@ def _is_for_later(clause: Clause, verb: int) -> bool:
     for index, token in enumerate(clause.tokens):
         following = clause.tokens[index + 1 :]
         is_result = clause.is_signed(token) or any(each.kind in _OUTCOMES for each in following[:2])
-        if (
-            token.kind is Kind.NUMBER
-            and token not in clause.coins
-            and not is_result
-            and (_is_count(token, following) or not is_done)
-        ):
+        if clause.kinds[index] is Kind.NUMBER and not is_result and (_is_count(token, following) or not is_done):
             return True
         if token.kind is Kind.UNIT and not (is_result or is_now):  # "in 5 minutes"
             return True
@@ -156,11 +146,9 @@ def _is_an_open_condition(above: Sentence) -> bool:
 def _is_a_proviso(after: Sentence) -> bool:
     """As "if you like", "or wait" and "optional" are, unlike "if it dips, we buy again"."""
     kinds = [kind for kind in after[0].kinds if kind is not Kind.BRACKET] if after else []
-    if not kinds:
-        return False
-    if kinds[0] is Kind.CONDITION:
+    if after and after[0].is_a_condition:
         return len(after) == 1 and not after[0].has(*_NEXT_TRADE)
-    return kinds[0] is Kind.OR or (kinds[0] in HEDGES and len(kinds) < 3)
+    return bool(kinds) and (kinds[0] is Kind.OR or (kinds[0] in HEDGES and len(kinds) < 3))
 
 
 def _narrows_it(clause: Clause) -> bool:

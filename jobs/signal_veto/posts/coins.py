@@ -6,6 +6,7 @@ from enum import IntEnum
 
 from signal_veto.domain.symbols import read_symbol, split_symbol
 from signal_veto.posts.kinds import (
+    CLOSES,
     FILLERS,
     LEVELS,
     PROSE_WORDS,
@@ -92,6 +93,7 @@ def coins_named(sentence: Line, is_foreign: bool) -> Iterator[Token]:
             is_written_so = token.shape.isupper() and (len(token.shape) > 1 or before is line[0])
             is_placed = not is_shouted or _is_where_a_coin_stands(before, after)
             is_between = before.kind in VERBS and after.kind in (Kind.LONG, Kind.SHORT)  # "close pendle long"
+            is_between |= before.kind in CLOSES and after.kind in (Kind.MARKET, Kind.HERE)
             is_coin = (is_written_so and is_placed) or is_between or (is_foreign and len(token.shape) > 1)
         else:
             is_also_a_word = token.shape in _WORDS_AND_COINS - {"NOT", "A", "T"} and not is_shouted
@@ -173,9 +175,8 @@ class _Heading:
         """The tag of "Coin: #CROSS" is the coin, though it is a keyword too."""
         label, colon, tag = (self.line[:3] * 3)[:3]
         is_keyword = tag.shape[0] == "#" and tag.kind not in (Kind.TAG, Kind.PAIR, *SIDES)
-        return (
-            tag._replace(kind=Kind.TAG) if (label.kind, colon.kind) == (Kind.COIN, Kind.COLON) and is_keyword else None
-        )
+        is_labelled = label.kind is Kind.COIN and colon.kind is Kind.COLON
+        return tag._replace(kind=Kind.TAG) if is_labelled and is_keyword else None
 
     def _claim(self, index: int, token: Token) -> _Claim:
         if token.kind in (*_COINS, Kind.WORD) and _could_be_one(token):

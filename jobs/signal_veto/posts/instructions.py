@@ -35,6 +35,7 @@ _ASKS = {*VERBS, Kind.TARGET, Kind.PART, Kind.SET, Kind.ADDITION, Kind.MORE}
 _OF_A_TRADE = (Kind.TRADE, Kind.TRADES, Kind.REST, Kind.GAIN, *_PLACES, *SIDES)
 _TAKES = re.compile("take|book|фикс|止盈", re.IGNORECASE)  # of the words for a target, those that are verbs too
 _ARROW = re.compile("→|➡|->|=>")
+_DISTANCE = re.compile(r" ?(?:[点點刀]|(?:points?|pts|pips?|ticks?|cents?|higher|lower)\b|пункт|пипс)", re.IGNORECASE)
 _MARKET = "BTCUSDT"  # talk about it explains an order on any coin
 
 
@@ -50,11 +51,9 @@ def instruction_in(lines: list[Line], text: str, is_reply: bool) -> Instruction 
     if not any(map(_may_give_an_order, lines)):
         return None
     sentences, words = sentences_of(lines, text), sum(map(unknown_words, lines))
-    said = [
-        clause for clause in islice(_holding_now(sentences), _MAX_ORDERS) if words <= _ESSAY_WORDS or not clause.unknown
-    ]
-    orders = [order for clause in said if (order := _order(clause, sentences))]
-    orders = [order for order in orders if words <= _ESSAY_WORDS or not order.is_doubtful]
+    is_essay = words > _ESSAY_WORDS
+    said = [clause for clause in islice(_holding_now(sentences), _MAX_ORDERS) if not (is_essay and clause.unknown)]
+    orders = [order for clause in said if (order := _order(clause, sentences)) and not (is_essay and order.is_doubtful)]
     if not orders:
         return None
     if any(_moves_the_entry(order.clause) for order in orders):  # a bare stop beside it is that of another trade
@@ -68,11 +67,9 @@ def instruction_in(lines: list[Line], text: str, is_reply: bool) -> Instruction 
     if _has_rival_stops(chief, orders):
         instruction = instruction._replace(stop=None)
     obeyed = [order.clause for order in orders if order in alike or _is_covered(order, chief)]
-    asks_more = any(asks_for_action(clause) for clause in clauses if clause not in obeyed)
-    if instruction.action == "close":  # nothing else is left to do, but on another coin
-        asks_more = any(
-            asks_for_action(each) and each.has(*VERBS) and each.coins for each in clauses if each not in obeyed
-        )
+    asking = [clause for clause in clauses if clause not in obeyed and asks_for_action(clause)]
+    # After a close nothing is left to do, but on another coin.
+    asks_more = any(instruction.action != "close" or (each.has(*VERBS) and each.coins) for each in asking)
     is_vague = instruction.action == "move_stop" and not instruction.stop
     is_mixed = chief.action == "move_stop" and chief.clause.has(*CLOSES, Kind.PART, Kind.MORE)
     return instruction._replace(is_doubtful=instruction.is_doubtful or asks_more or is_vague or is_mixed)
@@ -113,7 +110,7 @@ def _holding_now(sentences: list[Sentence]) -> Iterator[Clause]:
         for clause, following in pairwise([*sentence, None]):
             if clause and clause.has(Kind.CONDITION):
                 break
-            is_qualified = following and following.kinds[0] is Kind.CONDITION and not following.has(*VERBS)
+            is_qualified = following and following.is_a_condition and not following.has(*VERBS)
             if clause and clause.has(*VERBS) and not is_qualified:
                 yield clause
 
@@ -180,9 +177,8 @@ def _cancel(clause: Clause) -> _Order | None:
     what = [kind for kind in clause.kinds[clause.find(Kind.CANCEL) + 1 :] if kind not in FILLERS][:1]
     if what == [Kind.TARGET]:
         return None
-    return _Order(
-        "move_stop" if what == [Kind.STOP] else "cancel", clause, is_doubtful=clause.has(Kind.WHOEVER, *CLOSES)
-    )
+    is_doubtful = clause.has(Kind.WHOEVER, *CLOSES)
+    return _Order("move_stop" if what == [Kind.STOP] else "cancel", clause, is_doubtful=is_doubtful)
 
 
 def _moves_the_entry(clause: Clause) -> bool:
@@ -199,8 +195,10 @@ def _new_stop(clause: Clause) -> str | None:
     at = clause.find(Kind.STOP)
     if _reports_the_stop(clause) or (Kind.WILL in clause.kinds[:at] and not clause.has(Kind.MARKET)):
         return None
-    if clause.has(Kind.PROTECT):
-        return "entry"
+    if clause.has(Kind.PROTECT):  # 保护到64500 is not the entry
+        after = clause.tokens[clause.find(Kind.PROTECT) + 1 :]
+        is_priced = [kind for kind in kinds_of(after) if kind not in FILLERS][:1] == [Kind.NUMBER]
+        return (is_priced and _place_in(after, clause)) or "entry"
     if not clause.has(Kind.STOP):
         is_moved = clause.has(Kind.MOVE, Kind.SET) and Kind.MARKET not in clause.kinds[: clause.find(Kind.MOVE)]
         is_to_cost = is_moved and clause.has(Kind.BREAKEVEN) and len(clause.unknown) < 2
@@ -212,13 +210,13 @@ def _new_stop(clause: Clause) -> str | None:
         return None  # "keep the stop at 0.4"
     after = clause.tokens[at + 1 :]
     lead_in = after[: next((i for i, token in enumerate(after) if token.kind in (*_PLACES, Kind.NUMBER)), len(after))]
-    if sum(token in clause.unknown for token in lead_in) > 2 * clause.has(
-        Kind.MOVE, Kind.SET
-    ):  # "stop dreaming of a better entry"
+    if sum(token in clause.unknown for token in lead_in) > 2 * clause.has(Kind.MOVE, Kind.SET):  # "stop dreaming"
         return "" if is_moved and len(clause.unknown) <= _MAX_WORDS else None
     place = _place_in(_without_the_old_stop(after, clause.text), clause)
-    if place is None and Kind.BREAKEVEN in clause.kinds[max(0, at - 1) : at] and is_moved:
-        return "entry"  # "move to a break-even stop"
+    before = clause.tokens[:at][-1:]  # as in "move to a break-even stop" and "74600 stop"
+    is_only_a_price = kinds_of(before) == [Kind.NUMBER] and len(before[0].shape) > 2 and not clause.unknown
+    if place is None and (kinds_of(before) == [Kind.BREAKEVEN] if is_moved else is_only_a_price):
+        return _place_in(before, clause)
     return "" if place is None and is_moved else place
 
 
@@ -251,11 +249,11 @@ def _place_in(after: Line, clause: Clause) -> str | None:
     numbers = [token for token in after if token.kind in (Kind.NUMBER, Kind.INDEX) and not clause.is_signed(token)]
     if place is None or (numbers and len(numbers[0].shape) > 1 and numbers[0].start < after[place].start):
         typed = [written_out(text[token.span]) for token in after[:place] if token in numbers]
-        if not typed or _is_a_quantity(after[after.index(numbers[0]) :]):
+        if not typed or _is_a_quantity(numbers[0], clause):
             return None
         return typed[0] if len(typed) == 1 and price_readings(typed[0]) else ""
     prices = [token for token in numbers if len(token.shape) > 2]
-    if len(prices) == 1:  # "SL to entry 0.52"
+    if len(prices) == 1 and not _is_a_quantity(prices[0], clause):  # "SL to entry 0.52"
         return written_out(text[prices[0].span])
     if kinds[place] is Kind.TARGET:
         counts = [text[token.start] for token in after if re.match(r"1(?![1.,%])", token.shape)]
@@ -264,10 +262,11 @@ def _place_in(after: Line, clause: Clause) -> str | None:
     return "" if numbers or Kind.PLACE in kinds[place:] else "entry"
 
 
-def _is_a_quantity(tokens: Line) -> bool:
-    """As the number that begins "2.6 loss" or "3 times" is."""
-    following = kinds_of(tokens[1:2])
-    return following in ([Kind.LOSS], [Kind.GAIN]) or (following == [Kind.WORD] and len(tokens[0].shape) < 3)
+def _is_a_quantity(number: Token, clause: Clause) -> bool:
+    """As the numbers of "2.6 loss", "3 times", "by 500" and "500 points" are."""
+    before, _, after = [None, *clause.kinds, None][clause.tokens.index(number) :][:3]
+    is_a_distance = before is Kind.AUTHOR or bool(_DISTANCE.match(clause.text, number.end))
+    return is_a_distance or after in (Kind.LOSS, Kind.GAIN) or (after is Kind.WORD and len(number.shape) < 3)
 
 
 # Which trades to do it to
@@ -280,7 +279,7 @@ def _aimed(chief: _Order, alike: list[_Order], clauses: list[Clause], is_reply: 
     symbols = _symbols(about)
     sides = _sides([chief.clause, *named]) or _sides([each for each in about if not each.unknown])
     direction = next(iter(sides)) if len(sides) == 1 else None
-    is_a_list = named or _is_plural(chief.clause) or all(each.only_names_coins for each in about)
+    is_a_list = named or any(map(_is_several, chief.clause.tokens)) or all(each.only_names_coins for each in about)
     if len(symbols) > 1 and not is_a_list:  # each coin has news of its own, and the order may be for one
         return Instruction("cancel", symbols, None, direction, is_doubtful=True)
     has_exception = any(each.coins and each.has(Kind.NOT, Kind.HOLD) for each in clauses)
@@ -312,31 +311,21 @@ def _subjects(order: _Order, clauses: list[Clause], is_reply: bool, says_every_t
     at = clauses.index(order.clause)
     others = [each for each in clauses if each.coins and (order.action == "move_stop" or not _is_spared(each))]
     opening = [each for each in others if each in clauses[: min(at, 3)]]
-    bare = [
-        each
-        for each in others
-        if not each.unknown and not (each.has(Kind.JARGON, Kind.STILL) and each.has(Kind.FILLER))
-    ]
+    known = [each for each in others if not each.unknown]
+    bare = [each for each in known if not (each.has(Kind.JARGON, Kind.STILL) and each.has(Kind.FILLER))]
     if is_reply:  # its parent is the subject, and most other coins are only mentioned
         bare = [each for each in bare if each.only_names_coins or each in opening]
     above = [each for each in bare if each.tokens[0].start < order.clause.tokens[0].start]
     is_a_list_of_results = says_every_trade and len(bare) > 1
     below = [] if is_a_list_of_results else [each for each in bare if not each.opens_a_trade]
     talk = [each for each in opening if each.coins[0].kind is not Kind.WORD or each.coins[0] in each.tokens[:2]]
-    return (
-        above
-        or below
-        or [each for each in talk if _symbols([each]) != (_MARKET,) or not (is_reply or says_every_trade)]
-    )
+    talk = [each for each in talk if _symbols([each]) != (_MARKET,) or not (is_reply or says_every_trade)]
+    return above or below or talk
 
 
 def _is_spared(clause: Clause) -> bool:
     """As in "keep $ARB", but not "ARB hold entry 2"."""
     return clause.has(Kind.HOLD, Kind.NOT, Kind.CONDITION, Kind.WILL) and not clause.has(Kind.RESULT, Kind.ENTRY)
-
-
-def _is_plural(clause: Clause) -> bool:
-    return any(map(_is_several, clause.tokens))
 
 
 def _is_several(token: Token) -> bool:
@@ -366,8 +355,5 @@ def _says_every_trade(clause: Clause) -> bool:
 def _says_everything(clause: Clause) -> bool:
     """As a bare "close all" does."""
     verb = clause.find(Kind.CLOSE, Kind.CLOSING, Kind.CANCEL)
-    return (
-        clause.kinds[verb + 1 : verb + 2] == [Kind.ALL]
-        and not clause.unknown
-        and not clause.has(Kind.TRADE, Kind.JARGON)
-    )
+    is_narrowed = clause.unknown or clause.has(Kind.TRADE, Kind.JARGON)
+    return clause.kinds[verb + 1 : verb + 2] == [Kind.ALL] and not is_narrowed

@@ -2,6 +2,7 @@
 
 import re
 from functools import cached_property
+from itertools import chain
 
 from signal_veto.domain.signal import read_leverage
 from signal_veto.posts.fields import NEAR, Field, Sorter, Stray
@@ -32,9 +33,7 @@ class Layout:
             del self.targets[0]
         self.entry = self._entry()
         beside_the_side = [line for line in self.lines if self.leverage and not SIDES.keys().isdisjoint(kinds_of(line))]
-        leverage |= {token for line in beside_the_side for token in line if token.shape.count("1") < 4} & {
-            *self.leverage
-        }
+        leverage |= {token for token in chain(*beside_the_side) if token.shape.count("1") < 4} & {*self.leverage}
         self.strays = [stray for stray in sorter.strays if stray.token not in leverage] + self._unused()
         self.stop_distance = (
             None if self.stop else next((f.percent for f in self.fields if f.percent and f.plain), None)

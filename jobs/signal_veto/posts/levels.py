@@ -96,7 +96,7 @@ def read_levels(entry: Prices, targets: Prices, stops: Prices, direction: str | 
 
 def stop_at_distance(typed: str, levels: Levels) -> str | None:
     """The stop of "SL 5%", from the worst entry. It stays a distance if only the market can tell that price."""
-    if not (percent := read_percent(typed.lstrip("+"))):
+    if not (percent := read_percent(typed.strip("+% ") + "%")):
         return None
     side = 1 if levels.direction == "long" else -1
     worst = price_readings(levels.entry[::side][-1]) if levels.entry else ()

@@ -91,9 +91,8 @@ def asks_for_action(clause: Clause) -> bool:
     if clause.has(Kind.RESULT):  # "TP1 hit take profit now"
         after = clause.kinds[clause.find(Kind.RESULT) + 1 :]
         return Kind.MARKET in after and not {Kind.TARGET, Kind.MORE, *SIDES}.isdisjoint(after)
-    if not is_report and (
-        clause.has_a_round_share or (clause.has(Kind.HOLD) and clause.has(Kind.NOT, Kind.REST, Kind.OR))
-    ):
+    is_partly_held = clause.has(Kind.HOLD) and clause.has(Kind.NOT, Kind.REST, Kind.OR)
+    if not is_report and (is_partly_held or any(map(clause.is_round, clause.tokens))):
         return True
     if clause.has(Kind.STOP) and not clause.has(Kind.TICK):
         is_placed = has_price or clause.has(Kind.BREAKEVEN, Kind.ENTRY, Kind.TARGET, Kind.CONDITION, Kind.MARKET)
@@ -135,12 +134,8 @@ def _is_understood(clause: Clause, is_first: bool) -> bool:
     unknown = [token for token in unknown if not is_harmless(token.shape)]
     lead_in = clause.tokens[: clause.find(Kind.RESULT)]
     has_verb = any(one in unknown and other.kind in _OBJECTS for one, other in pairwise(lead_in))
-    return not unknown or (
-        clause.has(Kind.RESULT)
-        and len(unknown) <= 2
-        and unknown[-1] in lead_in
-        and not (has_verb or _is_unspaced(clause))
-    )
+    leads_to_a_result = clause.has(Kind.RESULT) and len(unknown) <= 2 and all(word in lead_in for word in unknown[-1:])
+    return not unknown or (leads_to_a_result and not (has_verb or _is_unspaced(clause)))
 
 
 # A signal
@@ -180,9 +175,8 @@ def _boasts(clause: list[Kind]) -> bool:
     is_held = clause[0] in (Kind.HOLD, Kind.STILL) and len(clause) < 5
     words = [kind for kind in clause if kind not in FILLERS and kind not in (Kind.TAG, Kind.PAIR, Kind.NAME)]
     is_past = any(one in (Kind.LONG, Kind.SHORT) and other is Kind.WAS for one, other in pairwise(words))
-    return (
-        clause.count(Kind.PAST) + (is_result or is_held or is_past) + (Kind.LONG in clause or Kind.SHORT in clause) > 1
-    )
+    has_a_side = Kind.LONG in clause or Kind.SHORT in clause
+    return clause.count(Kind.PAST) + (is_result or is_held or is_past) + has_a_side > 1
 
 
 def _claims_a_gain(line: Line, kinds: list[Kind]) -> bool:

@@ -99,10 +99,8 @@ class Outline(Layout):
         for line in self.lines:
             kinds = [token.kind for token in unbracketed(line) if token.start < end]
             if Kind.ADDITION in kinds and {Kind.CONDITION, Kind.NOT, *HEDGES}.isdisjoint(kinds):
-                is_a_second_entry = (
-                    Kind.NUMBER in kinds[kinds.index(Kind.ADDITION) :] and line[0].start > self.first_price
-                )
-                if not is_a_second_entry:
+                has_a_price = Kind.NUMBER in kinds[kinds.index(Kind.ADDITION) :]
+                if not (has_a_price and line[0].start > self.first_price):  # or else it is a second entry
                     return True
         return False
 

@@ -20,7 +20,7 @@ _FORM = re.compile(
     | (?P<PAIR>(?!\$?1[1.,]{{1,20}}\ ?usd)(?:[#$][^\W_]{{1,20}}?|[a-z1]{{1,20}}?|[{UNSPACED}]{{1,8}}(?=/|usdt)){_QUOTE}
         (?::usd[tc]|\.p|[-_]?perp|-swap)?(?!{_ALNUM}))
     | (?P<TAG>[#$](?!1+(?:[kx]+1*|[mb]|usd[tc]?)\b)(?:1*[a-z][a-z1]*+(?!{_ALNUM})|[{UNSPACED}]{{1,8}}))
-    | (?P<PERCENT>\+?1{{1,9}}(?:[.,]1{{1,4}})?\ ?%)
+    | (?P<PERCENT>\+?1{{1,9}}(?:[.,]1{{1,4}})?\ ?% | (?<![^\ (:+-])%1{{1,3}}(?:[.,]1{{1,4}})?(?!1))
     | (?P<TIMES>(?:1{{1,3}}-)?1{{1,9}}(?:[.,]1{{1,9}})?\ ?[xх](?!{_ALNUM})
         | [xх]\ ?1{{1,3}}(?:[.,]1)?(?:-1{{1,3}}(?![1.,%]))?(?![1.,]?1|{LETTER}))
     | (?P<RATIO>11?:1+(?:[.,]1+)?(?::11)?)
@@ -112,7 +112,8 @@ def _in_one_script(word: re.Match[str]) -> str:
 def _kind_and_end(text: str, kind: Kind, start: int, end: int) -> tuple[Kind, int]:
     if text[start] == "#":
         found = phrase_at(text, start + 1) if end - start > 2 else None
-        if found and found[0].kind in _TAGGED_WORDS and found[1] >= end - 1:  # #LONG, unlike #NEAR
+        is_a_name = found and found[0].coin and kind is Kind.WORD  # in a script that no ticker has
+        if found and (is_a_name or found[0].kind in _TAGGED_WORDS) and found[1] >= end - 1:  # #LONG, unlike #NEAR
             return found[0].kind, found[1]
     elif found := phrase_at(text, start):
         if found[1] >= end or found[0].kind not in (Kind.UNIT, Kind.JARGON):  # M15 is one word
@@ -189,7 +190,8 @@ def _numbers_an_item(line: Line, index: int, in_brackets: bool) -> bool:
         return is_free and (following in LEVELS or (token.shape == "1" and following in (*_NOUNS, Kind.END_BRACKET)))
     is_count = token.shape == "1" and _is_a_count(kinds_of(line[max(0, index - 9) : index]), after)
     is_ticked = token.shape == "1" and before and before.kind in LEVELS and following is Kind.TICK  # "Entry 1 ✅"
-    if is_count or is_ticked or following is Kind.END_BRACKET:
+    is_hit = token.shape == "1" and following is Kind.CUE and token.end == line[index + 1].start  # "2🎯"
+    if is_count or is_ticked or (is_hit and not (before and before.kind in LEVELS)) or following is Kind.END_BRACKET:
         return True
     if not before or before.kind is Kind.TICK:  # "3. 0.54" and "1 тейк: 0.54"
         return following in (Kind.PERIOD, Kind.COLON) or (following in LEVELS and Kind.NUMBER in after)

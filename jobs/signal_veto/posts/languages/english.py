@@ -18,7 +18,7 @@ WORDS = {
     Kind.ASIDE: """ote, support, resistance, risk, margin, amount, balance, deposit, capital, liquidation, liq,
         trailing, trailing stop*, trailing stop loss, score, id, rsi, atr, confidence, r/r, r:r, time frame, tf,
         accuracy, time, duration, period, date, volume, vol, size, 11h high, 11h low, 11h change, trend line, adx, macd,
-        market cap, mcap, wallet, quantity, qty, funding, win rate, strength""",
+        market cap, mcap, wallet, quantity, qty, funding, win rate, strength, the hedge, your hedge""",
     Kind.PLACE: "zone, zones, range, area, limit, open, opening, pending, unfilled",
     Kind.MARKET: "cmp, now, current, ask, price, rate, market, by market",
     Kind.LONG: "long, longs, longing",

@@ -207,10 +207,17 @@ PERSIAN = {
     Kind.RESULT: "تاچ, خورد, زده شد, فعال شد",
     Kind.GAIN: "سود",
     Kind.UPDATE: "اپدیت",
-    Kind.CONDITION: "اگر",
+    Kind.CANCEL: "کنسل, کنسله, لغو",
+    Kind.CLOSE: "ببندید, ببندین",
+    Kind.PROTECT: "ریسک فری کنید, ریسک فری کنین",
+    Kind.PART: "نصفش*, نیمی, بخشی, مقداری, درصد*, سیو سود",
+    Kind.NOT: "نبندید, نبندین, کنسل نیست, کنسل نکن*, کنسل نشد*, لغو نکن*, لغو نشد*",
+    Kind.MAYBE: "میتون*, میتوان*, شاید, خواستید, خواستین",
+    Kind.CONDITION: "اگر, اگه, وقتی, در صورت*, هر وقت",
     Kind.JARGON: "سیگنال, پوزیشن",
-    Kind.FILLER: "نقاط, پله, تا, زیر, بالای, در, ها, اول, دوم, سوم, چهارم, پنجم",
+    Kind.FILLER: "نقاط, پله, تا, زیر, بالای, در, ها, اول, دوم, سوم, چهارم, پنجم, را, رو",
 }
 
 _TABLES = (SPANISH, PORTUGUESE, FRENCH, GERMAN, TURKISH, INDONESIAN, VIETNAMESE, ARABIC, PERSIAN)
 WORDS = {kind: ",".join(table.get(kind, "") for table in _TABLES) for kind in Kind}
+NAMES = {"BTC": "بیت کوین, بیت_کوین", "ETH": "اتریوم", "SOL": "سولانا", "XRP": "ریپل"}
