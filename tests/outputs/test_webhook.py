@@ -270,3 +270,47 @@ def test_after_skipping_all_nothing_old_is_posted_but_a_skipped_follow_is_still_
     job.run("cancel", 1)
     job.run("tick")
     assert receiver.told == [("1", "withdraw")]
+
+
+@pytest.mark.parametrize(
+    ("status", "told"),
+    [(status, [("1", "withdraw")]) for status in (303, 500, 502, 504, 524)] + [(400, []), (429, []), (503, [])],
+)
+def test_a_follow_is_closed_unless_the_answer_proves_that_it_was_refused(job, receiver, clock, status, told):
+    receiver.status = status
+    job.insert_all([LONG])
+    job.run("tick", status=1)
+    receiver.status = 200
+    job.run("cancel", 1, "--close")
+    clock.advance(120)
+    job.run("tick")
+    assert receiver.told == told
+
+
+@pytest.mark.parametrize("status", [404, 500])
+@pytest.mark.parametrize(("order", "action"), [("Close the trade now", "withdraw"), ("Move SL to 99", "move_stop")])
+def test_a_close_or_stop_move_outlasts_a_receiver_that_is_broken_for_days(job, receiver, clock, status, order, action):
+    job.post(1, "#BTC LONG\nTP 101\nSL 98")
+    job.run("tick")
+    receiver.status = 503
+    job.post(2, order, reply_to=1)
+    job.run("tick", status=1)
+    receiver.status = status
+    for _ in range(2):
+        clock.advance(90_000)
+        job.run("tick", status=1)
+    receiver.status = 200
+    clock.advance(120)
+    job.run("tick")
+    assert receiver.told[-1] == ("whales:1", action)
+
+
+def test_a_stop_move_that_keeps_failing_gives_way_to_the_next(job, receiver):
+    accept = receiver.respond
+    receiver.respond = lambda request: Response({}, 500) if request.body["stop"] == 98.5 else accept(request)
+    job.post(1, "#BTC LONG\nTP 101\nSL 98")
+    job.run("tick")
+    for message, stop in ((2, 98.5), (3, 99)):
+        job.post(message, f"Move SL to {stop}", reply_to=1)
+        job.run("tick", status=None)
+    assert told_stops(receiver)[-1] == ("move_stop", 99, 99)

@@ -16,10 +16,10 @@ class Fate(Enum):
 
 
 class Rejected(Outage):
-    """The destination turned these events down. It may well take others."""
+    """The destination failed on these events, or turned them down. It may well take others."""
 
-    def __init__(self, reason: str, *, for_good: bool) -> None:
-        super().__init__(reason)
+    def __init__(self, reason: str, *, for_good: bool, may_have_arrived: bool) -> None:
+        super().__init__(reason, may_have_arrived=may_have_arrived)
         self.for_good = for_good  # it finds fault with the events, not with itself
 
 

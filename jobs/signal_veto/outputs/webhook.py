@@ -54,10 +54,13 @@ class Webhook:
         # A header cannot hold a channel's name as it is, and two homes can share a seq.
         key = uuid.uuid5(uuid.NAMESPACE_URL, f"signal-veto:{seq}:{event.key}")
         status = self._web.start("POST", self._url, json=body, headers={"Idempotency-Key": str(key)})().status
+        if 200 <= status < 300:
+            return
+        # A receiver may act and then crash or redirect, and a gateway may lose its answer.
+        is_refused = 400 <= status < 500 or status == 503
         if status in _BUSY_OR_DOWN:
-            raise Outage(f"answered HTTP {status}", may_have_arrived=status == 504)
-        if not 200 <= status < 300:
-            raise Rejected(f"answered HTTP {status}", for_good=status in _BAD_POST)
+            raise Outage(f"answered HTTP {status}", may_have_arrived=not is_refused)
+        raise Rejected(f"answered HTTP {status}", for_good=status in _BAD_POST, may_have_arrived=not is_refused)
 
     @cached_property
     def _web(self) -> "Web":

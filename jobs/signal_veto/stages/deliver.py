@@ -1,5 +1,6 @@
 """Delivering: take the event log to one destination, in order within each key, and at least once."""
 
+import math
 import time
 from collections.abc import Sequence
 from dataclasses import replace
@@ -45,7 +46,7 @@ class Deliver(Stage):
             batch = self._next_batch(outbox, time.time())
             # Noted beforehand, so that a withdrawal is sent even if this tick dies before the answer comes.
             first_follows = [each for each in batch if each.action == "follow" and not outbox.has_follow(each.key)]
-            outbox.mark_follows(first_follows, sent=True)
+            outbox.mark_follows(first_follows, may_have_arrived=True)
         if not batch:
             return
         outage = self._try_to_send(batch)
@@ -56,7 +57,7 @@ class Deliver(Stage):
                 outbox.finish(batch, now)
                 StoredHolds(db).lift(self.name)
                 return
-            outbox.mark_follows(first_follows, sent=outage.may_have_arrived)
+            outbox.mark_follows(first_follows, may_have_arrived=outage.may_have_arrived)
             self._failed(outbox, batch, outage, now)
         if not isinstance(outage, Rejected):
             StoredHolds(db).place(self.name, outage)
@@ -97,8 +98,7 @@ class Deliver(Stage):
     def _failed(self, outbox: Outbox, batch: Sequence[Event], outage: Outage, now: float) -> None:
         if isinstance(outage, Rejected):
             waited = now - batch[0].at
-            patience = self._late_seconds if outage.for_good else _MAX_REJECTED_SECONDS
-            if waited > patience or all(map(outbox.is_overtaken, batch)):
+            if waited > self._patience(batch, outage) or all(map(outbox.is_overtaken, batch)):
                 outbox.drop(batch, str(outage), now)
                 self._report_dropped(batch, str(outage))
                 return
@@ -107,6 +107,13 @@ class Deliver(Stage):
             due_at = now if outage.may_have_arrived else 0
         outbox.postpone(batch, str(outage), due_at)
         self.tick.journal.trouble(self.name, f"{outage}, so {_named(batch)} will be tried again")
+
+    def _patience(self, batch: Sequence[Event], rejection: Rejected) -> float:
+        """How old rejected events may grow before they are dropped."""
+        if rejection.for_good:
+            return self._late_seconds
+        guards_a_trade = any(event.action == "move_stop" or event.reason == "closed" for event in batch)
+        return math.inf if guards_a_trade else _MAX_REJECTED_SECONDS
 
     def _report_dropped(self, events: Sequence[Event], cause: str) -> None:
         if events:

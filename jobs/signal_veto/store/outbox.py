@@ -87,20 +87,22 @@ class Outbox:
         return events.select(self.db, f"seq IN ({', '.join('?' * len(chosen))})", *chosen)
 
     def is_overtaken(self, event: Event) -> bool:
-        """Whether a newer follow or a close waits behind it, either of which makes it moot."""
-        query = """SELECT 1 FROM event_log WHERE key = :key AND seq > :seq
-                   AND (action = 'follow' OR (action, reason) = ('withdraw', 'closed'))"""
-        return self._exists(query, key=event.key, seq=event.seq)
+        """Whether what waits behind it makes it moot: a newer follow, a close, or a newer move of the same stop."""
+        query = """SELECT 1 FROM event_log WHERE key = :key AND seq > :seq AND (
+                       action = 'follow' OR (action, reason) = ('withdraw', 'closed')
+                       OR (action = 'move_stop' AND :action = 'move_stop'))"""
+        return self._exists(query, key=event.key, seq=event.seq, action=event.action)
 
     def has_follow(self, key: str) -> bool:
         """Whether a follow with this key may have reached the destination."""
         return self._exists(f"{_KEY_HAS_FOLLOW} :key", key=key)
 
-    def mark_follows(self, follows: Iterable[Event], sent: bool) -> None:
+    def mark_follows(self, follows: Iterable[Event], may_have_arrived: bool) -> None:
         for event in follows:
-            self._update(event, "has_follow = :sent", sent=sent)
+            self._update(event, "has_follow = :has_follow", has_follow=may_have_arrived)
 
     def finish(self, done: Iterable[Event], now: float) -> None:
+        """The row of a key's first follow stays: from it, `has_follow` knows that a close must be sent."""
         for event in done:
             self._execute(f"DELETE FROM outbox WHERE {_THIS_EVENT} AND NOT has_follow", key=event.key, seq=event.seq)
             self._update(event, "done_at = :now, failure = NULL", now=now)
