@@ -97,6 +97,81 @@ def test_what_was_done_since_to_lessen_risk_stands(job, receiver):
     assert job.values("SELECT trade FROM channels") == [0]
 
 
+@pytest.mark.parametrize("is_closed", [False, True])
+def test_a_signal_that_changed_sides_since_keeps_its_own_stop_but_takes_the_close(job, is_closed):
+    job.post(1, SIGNAL.format(97))
+    job.run("tick")
+    backup = back_up(job)
+    job.post(1, "#BTC SHORT\nTP 96\nSL 102")
+    job.run("tick")
+    if is_closed:
+        job.run("cancel", 1, "--close")
+    said = job.run("restore", backup).stdout
+    assert job.sql("SELECT direction, current_stop, blocked FROM verdicts") == [
+        {"direction": "long", "current_stop": 97, "blocked": "closed" if is_closed else "cancelled"}
+    ]
+    assert ("BTCUSDT SHORT, key whales:1" in said) == (not is_closed)
+
+
+def test_a_new_home_keeps_its_pause_and_watch_only_channels_and_still_takes_the_settings(job, tmp_path):
+    job.set(VETO_LATE_MINUTES=7)
+    job.post(1, SIGNAL.format(97))
+    job.run("tick")
+    new = Job(tmp_path / "new")
+    new.run("pause")
+    new.run("channel", "whales", "--watch-only")
+    said = new.run("restore", back_up(job)).stdout
+    assert "The home is paused" in said
+    assert "any trade that was entered since" in said
+    assert new.values("SELECT name FROM channels WHERE NOT trade") == ["whales"]
+    assert load_settings(new.home / ".env", {}).late_minutes == 7
+
+
+@pytest.mark.parametrize(("before", "since", "after"), [(None, 0.1, 0.1), (0.5, 0.1, 0.1), (0.1, 0.5, 0.1)])
+def test_a_channel_keeps_the_lower_risk(job, before, since, after):
+    job.post(1, SIGNAL.format(97))
+    job.run("tick")
+    if before:
+        job.run("channel", "whales", "--risk", before)
+    backup = back_up(job)
+    job.run("channel", "whales", "--risk", since)
+    said = job.run("restore", backup).stdout
+    job.post(2, SIGNAL.format(96))
+    job.run("tick")
+    assert job.values("SELECT risk FROM actionable") == [after]
+    assert ("a lower risk:\n  whales\n" in said) == (after != since)
+
+
+def test_a_channel_that_was_unsubscribed_since_is_not_traded_and_a_lost_subscription_is_named(job):
+    with Telegram() as telegram:
+        telegram.channel("Whales", "whales")
+        telegram.channel("Sharks", "sharks")
+        telegram.log_in(job)
+        job.run("subscribe", "@whales", "--trade")
+        backup = back_up(job)
+        job.run("unsubscribe", "Whales")
+        job.run("subscribe", "@sharks")
+    said = job.run("restore", backup).stdout
+    assert "only watched:\n  Whales\n" in said
+    assert "their posts will not come:\n  Sharks\n" in said
+    assert "No channel that it knows is traded" in said
+
+
+def test_no_secret_of_a_backup_stays_in_the_restored_database(job, monkeypatch):
+    connect = sqlite3.connect
+
+    def connect_as_most_builds_do(*args, **options):
+        db = connect(*args, **options)
+        db.execute("PRAGMA secure_delete = OFF")
+        return db
+
+    monkeypatch.setattr(sqlite3, "connect", connect_as_most_builds_do)
+    job.set(VETO_WEBHOOK_URL="http://127.0.0.1:9/s3cr3t")
+    job.insert()
+    job.run("restore", back_up(job, "--with-secrets"))
+    assert [path for path in (job.database, back_up(job)) if b"s3cr3t" in path.read_bytes()] == []
+
+
 def test_a_close_is_not_carried_to_another_homes_signal_of_the_same_key(job, tmp_path, clock):
     job.insert_all([fresh(0)])
     job.run("tick")

@@ -27,7 +27,7 @@ from signal_veto.stages.stage import Tick
 from signal_veto.store import backups, bots, channels, restoring, subscriptions
 from signal_veto.store.backups import SavedSettings
 from signal_veto.store.database import Database, DatabaseFailure, open_database, transaction
-from signal_veto.store.restoring import Later, Loose
+from signal_veto.store.restoring import LooseEnds, ReplacedState
 from signal_veto.telegram import session
 from signal_veto.tick import pipeline
 
@@ -104,10 +104,11 @@ def restore(args: Namespace) -> int:
         unpacked = Home(Path(folder)).create()
         saved_settings = backups.unpack(source, unpacked.database)
         with _brought_up_to_date(unpacked, source) as restored, _job_held_still(home, settings):
-            later, loose, untold = _replace(home, restored, source)
-    _restore_settings(home, saved_settings, may_add=later is None)
+            replaced, loose, untold = _replace(home, restored, source)
+    _restore_settings(home, saved_settings, may_add=not replaced.has_history)
     with open_database(home) as db:
-        _tell_of_trades(home, db, loose, untold, knows_later=later is not None)
+        _tell_of_trades(loose, untold, knows_later=replaced.has_history)
+        _tell_of_channels(home, db, loose)
         _tell_next_steps(home, db, saved_settings)
     return 0
 
@@ -138,18 +139,18 @@ def _job_held_still(home: Home, settings: Settings) -> Iterator[None]:
         yield
 
 
-def _replace(home: Home, restored: Database, source: Path) -> tuple[Later | None, Loose, list[Note]]:
+def _replace(home: Home, restored: Database, source: Path) -> tuple[ReplacedState, LooseEnds, list[Note]]:
     now = math.ceil(time.time())
     kept = _new_file(home.folder / "backups", "replaced") if home.database.exists() else None
-    later = _read_or_move_away(home, kept, now) if kept else None
-    loose = restoring.go_on_from(restored, later, now)
+    replaced = _read_or_move_away(home, kept, now) if kept else ReplacedState()
+    loose = restoring.go_on_from(restored, replaced, now)
     with transaction(restored):
         untold = list(bot.take_notes(restored))  # the phone may have had them
 
     def keep_a_copy() -> None:
         if kept and not kept.exists():
-            with closing(sqlite3.connect(home.database)) as replaced:
-                backups.write(replaced, _settings_to_save(home, with_secrets=False), kept)
+            with closing(sqlite3.connect(home.database)) as old:
+                backups.write(old, _settings_to_save(home, with_secrets=False), kept)
 
     with open_database(home) as db:
         backups.overwrite(db, restored, once_locked=keep_a_copy)
@@ -157,7 +158,7 @@ def _replace(home: Home, restored: Database, source: Path) -> tuple[Later | None
     say(f"Restored {source} to {home.folder}")
     if kept:
         say(f"The database that it replaced is kept as {kept}")
-    return later, loose, untold
+    return replaced, loose, untold
 
 
 def _wait_until(second: int) -> None:
@@ -165,13 +166,12 @@ def _wait_until(second: int) -> None:
     time.sleep(min(max(second - time.time(), 0), 1))
 
 
-def _read_or_move_away(home: Home, kept: Path, now: float) -> Later | None:
+def _read_or_move_away(home: Home, kept: Path, now: float) -> ReplacedState:
     """A database that is damaged, a stranger's or a newer version's can be neither copied nor overwritten."""
     try:
         with open_database(home) as db:
             backups.require_whole(db)
-            later = restoring.read_later(db, now)
-            return later if later.last_seq else None  # else it is a new one, which knows nothing
+            return restoring.read_replaced(db, now)
     except DatabaseFailure as failure:
         if failure.kind in _MACHINE_FAULTS:
             raise
@@ -182,7 +182,7 @@ def _read_or_move_away(home: Home, kept: Path, now: float) -> Later | None:
     home.database.touch()
     home.database.chmod(was.st_mode)  # a bot under another user may have been let in
     say(f"The home's database could not be used, and is now {kept}. Restart any bot of your own that reads it.")
-    return None
+    return ReplacedState()
 
 
 def _restore_settings(home: Home, saved: SavedSettings, may_add: bool) -> None:
@@ -199,7 +199,7 @@ def _restore_settings(home: Home, saved: SavedSettings, may_add: bool) -> None:
         say(f"{home.env_file} was not changed where the backup differs from it: {', '.join(shown)}")
 
 
-def _tell_of_trades(home: Home, db: Database, loose: Loose, untold: list[Note], knows_later: bool) -> None:
+def _tell_of_trades(loose: LooseEnds, untold: list[Note], knows_later: bool) -> None:
     heading("Trades")
     say("Nothing that was published before now will be entered. Trades that are open go on.")
     _listed("These could still have been entered, and are cancelled:", list(map(_named, loose.cancelled)))
@@ -219,6 +219,15 @@ def _tell_of_trades(home: Home, db: Database, loose: Loose, untold: list[Note], 
         say("What happened after the backup is not known here. If the job ran on, look after these by hand:", "yellow")
         say("  any trade that was entered since, whose close may not reach you or a bot")
         say("  any cancel, pause or change of a channel that you made since")
+
+
+def _tell_of_channels(home: Home, db: Database, loose: LooseEnds) -> None:
+    _listed("You were not subscribed to these. They are read again, but only watched:", loose.resubscribed)
+    _listed("The backup is not subscribed to these. Subscribe again, or their posts will not come:", loose.unsubscribed)
+    _listed(
+        "These have the backup's settings again, except where yours were watch-only or a lower risk:",
+        loose.settings_undone,
+    )
     stored = channels.Channels(db)
     traded = [name for name in sorted(channels.signal_counts(db)) if stored[name].trade]
     if channels.paused_since(db):

@@ -62,6 +62,7 @@ def unpack(path: Path, database: Path) -> SavedSettings:
             if "backup_settings" not in tables:
                 return {}
             settings = dict(copy.execute("SELECT name, value FROM backup_settings"))
+            copy.execute("PRAGMA secure_delete = ON")  # or the secrets would stay in free pages, and in later backups
             copy.execute("DROP TABLE backup_settings")
             return settings
     except sqlite3.Error as error:
