@@ -28,7 +28,7 @@ CLOSES = [
     "Close position\n#CryptoKings", "Close now with 50 pips profit", "Closed due to opposite direction signal", "We are closing this trade in profit",
     "Closing in small profit", "Close at breakeven now", "Not moving, close it", "Operación cerrada", "Trade closed, congrats", "Close all", "Full close", "Exit at CMP", "Close the position to avoid further drawdown", "BTC may dump, close now", "Close now\nWill post a new one soon",
     "Закрываю по текущим - 0.5962", "Закрываем сделку, рынок слабый", "закрыл её фулл", "закрываю остаток (10%) сделки по текущим", "0.85走了", "結構破了，先出來",
-    "Вышел в небольшой плюс", "剩下的全部平仓", "先平仓，等下一个机会", "ببندید",
+    "Вышел в небольшой плюс", "剩下的全部平仓", "先平仓，等下一个机会", "马上出", "保本出局吧", "Out at BE guys", "ببندید",
 ]  # fmt: skip
 
 NO_CLOSES = [
@@ -44,7 +44,7 @@ NO_CLOSES = [
     "Close it\n(only if you are in profit)", "Cerrar la mitad", "Cerrada la mitad", "Operación no cerrada", "Close the candle above it", "We will wait for the breakout, close it, then buy",
     "Close enough", "Don't panic close", "Closing half, rest to TP2", "Close at the end of the day",
     "多單穩健的，先走", "怕大盤下跌的直接出", "破位走反手", "Закрываем неделю в плюс", "Выходим на новый уровень", "Вышел отчёт по инфляции", "Кто хочет - закрывайте",
-    "Closed that long two days ago", "Close the hedge", "Close the high leverage positions", "Закрыл месяц в плюс", "等反弹，再平仓", "平仓，如果跌破的话",
+    "Closed that long two days ago", "Close the hedge", "Close the losing trades", "Close your early entries", "Close the oldest position", "Close the high leverage positions", "Закрыл месяц в плюс", "等反弹，再平仓", "平仓，如果跌破的话",
     "نبندید", "نصفش رو ببندید", "اگه ریخت ببندید", "خواستید ببندید", "۵۰ درصد ببندید", "۵۰٪ ببندید",
 ]  # fmt: skip
 
@@ -66,7 +66,7 @@ REPLIES = {
     "move_stop entry ?": ["Close 50%. SL at entry", "Забрали первую цель, закрыл 60% позиции, стоп в б\\у", "Take some profit and move SL to BE"],
     "move_stop 0.95": ["New SL: 0.95", "SL - 0.95", "Trail stop to 0.95 (+2%)", "Stop loss updated to 0.95", "SL should be 0.95", "Raise the stop to $0.95", "0.95 стоп", "保护放到0.95"],
     "move_stop ?": ["Tighten your stops", "Move SL up 500 points", "Raise the stop by 0.02", "止损上移300点", "Move stop to 200 points above entry", "SL to 0.9. SL to 0.95"],
-    None: ["Op 2🎯\nNext - 1.57, 1.62", "کنسل نکنید", "2 stops", "-150 stop", "Sl -0.5", "SL +0.5", "стоп 2.6 убытка", "Stop loss must be respected", "Stop dreaming of a cheaper entry", "❌ 3 slots left", "Will move SL to BE soon", "Stopped 3 times", "SL was 1.25", "Stop hunt at 1.25", "Price is moving to breakeven", "Stop en entrada si toca TP1"],
+    None: ["Op 2🎯\nNext - 1.57, 1.62", "کنسل نکنید", "2 stops", "#OP long\nStop loss: 1.41\n12.5% loss", "先不做调整", "-150 stop", "Sl -0.5", "SL +0.5", "стоп 2.6 убытка", "Stop loss must be respected", "Stop dreaming of a cheaper entry", "❌ 3 slots left", "Will move SL to BE soon", "Stopped 3 times", "SL was 1.25", "Stop hunt at 1.25", "Price is moving to breakeven", "Stop en entrada si toca TP1"],
 }  # fmt: skip
 
 NO_REPLIES = {
@@ -107,6 +107,23 @@ def test_replies(text, expected):
 @pytest.mark.parametrize(("text", "expected"), cases(NO_REPLIES))
 def test_orders_that_answer_nothing(text, expected):
     assert shown(read(text)) == expected
+
+
+LEVELS = "#AAA LONG\nEntry 99.5-100.5\nTP1 102\nSL 98\n"
+
+
+@pytest.mark.parametrize("line", ["Close the trade now", "Close the position!", "Closing here", "Закрываю по текущим"])
+def test_a_close_under_a_signal_takes_it_back(line):
+    order = read(LEVELS + line)
+    assert (order.action, order.symbols) == ("close", ("AAAUSDT",))
+
+
+@pytest.mark.parametrize(
+    "line",
+    ["Close half at TP1", "Close manually if it stalls", "Close manually", "Close at TP1", "Close 50% at market", "Exit: market", "Don't close now", "Close the trade in profit"],
+)  # fmt: skip
+def test_advice_under_a_signal_leaves_it_standing(line):
+    assert read(LEVELS + line) == read(LEVELS)
 
 
 NOTICES = [

@@ -63,7 +63,8 @@ def _has_another_object(clause: Clause, verb: int) -> bool:
     is_apart = _BREAK.search(clause.text, clause.tokens[verb].end, after[0].start)
     at = clause.tokens.index(after[0])
     is_an_outcome = at > verb + 1 and not _OUTCOMES.isdisjoint(clause.kinds[at + 1 : at + 2])
-    return not (is_apart or is_an_outcome or _names_the_trade(clause, after[1:2]))
+    picks_some = clause.kinds[at + 1 : at + 2] == [Kind.TRADES] and not clause.has(Kind.ALL)  # "the losing trades"
+    return picks_some or not (is_apart or is_an_outcome or _names_the_trade(clause, after[1:2]))
 
 
 def _is_hedged(clause: Clause) -> bool:

@@ -5,19 +5,7 @@ from collections.abc import Iterator
 from enum import IntEnum
 
 from signal_veto.domain.symbols import read_symbol, split_symbol
-from signal_veto.posts.kinds import (
-    CLOSES,
-    FILLERS,
-    LEVELS,
-    PROSE_WORDS,
-    SIDES,
-    VERBS,
-    Kind,
-    Line,
-    Token,
-    kinds_of,
-    unknown_words,
-)
+from signal_veto.posts.kinds import CLOSES, FILLERS, LEVELS, SIDES, VERBS, Kind, Line, Token, is_prose, kinds_of
 from signal_veto.posts.vocabulary import UNSPACED, phrase_at
 
 _WORDS_AND_COINS = {"NEAR", "MOVE", "NOT", "TAKE", "THE", "ID", "ONE", "T", "A", "SUPER", "BIG", "HIGH", "SAFE", "SOON"}
@@ -155,7 +143,7 @@ class _Heading:
         kept = _without_authors(self.line)
         self.words = [t for t in kept if t.kind not in _PASSED_OVER or t.shape.upper() in _WORDS_AND_COINS]
         self.kinds = kinds_of(self.words)
-        self.is_prose = unknown_words(line) >= PROSE_WORDS
+        self.is_prose = is_prose(line)
         self.has_side = not self.is_prose and not SIDES.keys().isdisjoint(self.kinds)
         self.latin = [token for token in self.words if token.kind in (Kind.WORD, Kind.NAME) and token.shape.isascii()]
         self.after_dashes = {token.end + 1 for token in line if token.kind is Kind.DASH}

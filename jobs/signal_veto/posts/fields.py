@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from itertools import takewhile
 from typing import NamedTuple
 
-from signal_veto.posts.kinds import FILLERS, HEDGES, LEVELS, PROSE_WORDS, Kind, Line, Token, kinds_of, unknown_words
+from signal_veto.posts.kinds import FILLERS, HEDGES, LEVELS, PROSE_WORDS, Kind, Line, Token, is_prose, kinds_of
 
 _HEADS = {Kind.LONG, Kind.SHORT, Kind.PAIR, Kind.TAG, Kind.NAME, Kind.PLACE}  # as in "LONG BTC 95000"
 _WEAK_LABELS = {
@@ -66,7 +66,7 @@ class Sorter:
         is_a_ladder = line[0].kind is Kind.PERCENT and self._kinds[:1] == [Kind.PERCENT]  # "30% 0.52" under "20% 0.55"
         carried = self._line_label if is_a_ladder else self._carried()
         self._line, self._kinds, self._line_label = line, kinds_of(line), carried
-        self._is_prose = unknown_words(line) >= PROSE_WORDS or (Kind.HOLD in self._kinds and not self._in_heading)
+        self._is_prose = is_prose(line) or (Kind.HOLD in self._kinds and not self._in_heading)
         self._outer: list[Field] = []  # the fields that open brackets have interrupted
         self._words, self._advice, self._in_remark = 0, False, False
         self._begin(Field(carried, continued=True))

@@ -80,9 +80,8 @@ def coins_to_act_on(lines: list[Line], text: str) -> tuple[str, ...]:
     if sum(map(unknown_words, lines)) > _ESSAY_WORDS or all(_ASKS.isdisjoint(kinds_of(line)) for line in lines):
         return ()
     clauses = [clause for sentence in sentences_of(lines, text) for clause in sentence]
-    if not any(map(_asks_of_a_trade, clauses)):
-        return ()
-    return tuple(symbols_of([coin for clause in clauses for coin in clause.coins], text))
+    coins = [coin for clause in clauses for coin in clause.coins]
+    return tuple(symbols_of(coins, text)) if any(map(_asks_of_a_trade, clauses)) else ()
 
 
 def _asks_of_a_trade(clause: Clause) -> bool:
@@ -161,6 +160,9 @@ def _order(clause: Clause, sentences: list[Sentence]) -> _Order | None:
         return _Order("cancel", clause, is_doubtful=True) if close is Close.DOUBTFUL and not is_talk else None
     if _moves_the_entry(clause) and clause.kinds.count(Kind.MOVE) < 2:
         return None if is_talk else _Order("cancel", clause, is_doubtful=True)
+    is_a_loss = any(each.has(Kind.LOSS) and each.has(Kind.PERCENT) for sentence in sentences for each in sentence)
+    if is_a_loss and clause.has(Kind.COLON) and not clause.has(Kind.MOVE, Kind.SET):  # it repeats the stop that was hit
+        return None
     stop = _new_stop(clause)
     return None if stop is None or (is_talk and not stop) else _Order("move_stop", clause, stop or None)
 

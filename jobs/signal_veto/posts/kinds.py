@@ -134,6 +134,10 @@ def unknown_words(line: Line) -> int:
     return sum([token.kind in UNKNOWN for token in line])
 
 
+def is_prose(line: Line) -> bool:
+    return unknown_words(line) >= PROSE_WORDS
+
+
 def split(line: Line, *marks: Kind) -> list[Line]:
     """The parts of a line, each with the mark that ends it."""
     parts, start = [], 0

@@ -23,6 +23,8 @@ from signal_veto.posts.notices import tells_a_result
 _QUALIFIERS = {Kind.NUMBER, Kind.CONDITION, *HEDGES, Kind.WORD, Kind.NOT}  # "cancel below 0.4", "skip if late"
 _TALK = {Kind.RESULT, Kind.GAIN, *CLOSES, Kind.CANCEL, Kind.HOLD, Kind.UPDATE, Kind.QUESTION}
 _TALK |= {Kind.STILL, Kind.PROTECT, Kind.CONDITION, *HEDGES, Kind.BREAKEVEN, Kind.NOT}
+_BARE_CLOSE = {Kind.CLOSE, Kind.CLOSING, Kind.TRADE, Kind.PERIOD, Kind.TICK}
+_PLANS = {*LEVELS, Kind.PART, Kind.PERCENT, Kind.RANGE, Kind.COLON}
 _ESSAY_WORDS = 20
 
 
@@ -110,7 +112,7 @@ class Outline(Layout):
 
     @cached_property
     def afterthoughts(self) -> list[Line]:
-        """The lines of a call that may take it back or amend it: "CANCEL" above it, or "cancelled" under it."""
+        """The lines of a call that may take it back or amend it: "CANCEL" above it, or "close now" under it."""
         end = min([self.first_price] + [token.start for line in self.lines for token in line if token.kind in LEVELS])
         heading = [line for line in self.heading if kinds_of(line[:3]) != [Kind.CANCEL, Kind.ENTRY, Kind.COLON]]
         above = [[token for token in unbracketed(line) if token.start <= end] for line in heading]
@@ -118,8 +120,15 @@ class Outline(Layout):
         sets_the_stop = not self.targets and any(_sets_the_stop(line) for line in above)
         if self.is_update or sets_the_stop or any(Kind.MOVE in kinds_of(line) for line in orders):
             return self.lines
-        below = [line for line in self.lines[len(self.heading) :] if Kind.CANCEL in kinds_of(line)]
-        return orders + [line for line in below if _QUALIFIERS.isdisjoint(kinds_of(line))]
+        return orders + [line for line in self.lines[len(self.heading) :] if _takes_it_back(line)]
+
+
+def _takes_it_back(line: Line) -> bool:
+    """Under the levels, most words for a close give advice: "close half at TP1", "close manually"."""
+    kinds = set(kinds_of(line))
+    is_plain = kinds & {Kind.MARKET, Kind.HERE} or all(t.kind in _BARE_CLOSE or t.shape.lower() == "the" for t in line)
+    closes_it = is_plain and kinds & {Kind.CLOSE, Kind.CLOSING} and kinds.isdisjoint(_PLANS)
+    return bool(Kind.CANCEL in kinds or closes_it) and _QUALIFIERS.isdisjoint(kinds)
 
 
 def _sets_the_stop(line: Line) -> bool:
