@@ -112,6 +112,23 @@ def test_the_newest_price_is_seen_whatever_the_clock_says(job, exchange, clock, 
     assert job.values("SELECT id FROM actionable") == [1]
 
 
+def test_other_spellings_are_tried_though_no_source_answers_until_all_have_been_asked(job, exchange, monkeypatch):
+    for patience in ("PATIENCE_SECONDS", "PATIENCE_ONCE_LATE_SECONDS"):
+        monkeypatch.setattr(windows, patience, 0.001)
+    await_an_answer = windows._Questions.await_an_answer
+
+    def let_them_answer(questions):
+        exchange.gate.set()
+        return await_an_answer(questions)
+
+    monkeypatch.setattr(windows._Questions, "await_an_answer", let_them_answer)
+    exchange.gate.clear()
+    exchange.list("1000PEPEUSDT", steady())
+    job.insert_all([LONG | {"symbol": "PEPE", "published_at": minutes_ago(12)}])
+    job.run("tick")
+    assert job.sql("SELECT symbol, action FROM verdicts") == [{"symbol": "1000PEPEUSDT", "action": "follow"}]
+
+
 def test_the_markets_settle_a_symbol(job, exchange, clock, ollama):
     exchange.list("NEIROETHUSDT", steady(), on=["binance-futures"])
     exchange.list("SHIB1000USDT", steady(), on=["bybit linear"])

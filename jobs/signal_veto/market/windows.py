@@ -71,12 +71,11 @@ def find_windows(sources: Sequence[Source], wanted: Mapping[int, Wanted]) -> dic
     """
     searches = {key: _Search(*each) for key, each in wanted.items()}
     questions = _Questions(in_a_hurry=any(each.span.live for each in wanted.values()))
-    for spelling in range(max((len(search.symbols) for search in searches.values()), default=0)):
-        unsettled = [search for search in searches.values() if search.needs(spelling)]
-        for source in sources:
-            if unsettled := [search for search in unsettled if not search.result]:
-                questions.ask(source, unsettled, spelling)
-    questions.await_those_needed()
+    while True:
+        if unsettled := [search for search in searches.values() if search.needs_next_spelling()]:
+            _ask_for_next_spelling(sources, unsettled, questions)
+        elif not questions.await_an_answer():  # a late answer may call for another spelling too
+            break
     return {key: search.result or search.conclude(time.time()) for key, search in searches.items()}
 
 
@@ -111,7 +110,8 @@ class _Search:
     """What the markets have said of one signal so far."""
 
     def __init__(self, span: Span, distance: Callable[[float], float]) -> None:
-        self.span, self.symbols, self._distance = span, spellings(span.symbol), distance
+        self.span, self._distance = span, distance
+        self._spellings, self._spellings_tried = spellings(span.symbol), 0
         self.result: Result | None = None
         self._holds: list[Hold] = []
         self._answers: list[str] = []
@@ -121,11 +121,20 @@ class _Search:
         if span.end * 60 > time.time():
             self.result = Wait(f"waiting for its time, {iso(span.end * 60)}", span.end * 60)
 
-    def needs(self, spelling: int) -> bool:
+    def needs_next_spelling(self) -> bool:
         """Another spelling is tried only when the markets have said no to those before it."""
+        if self.result or self._spellings_tried == len(self._spellings):
+            return False
         has_heard_no = bool(self._answers) or self._is_unlisted_somewhere
         is_unknown = has_heard_no and all(each.distance > LOOSE_FIT for each in self._candidates)
-        return spelling == 0 or (spelling < len(self.symbols) and is_unknown)
+        return self._spellings_tried == 0 or is_unknown
+
+    def take_next_spelling(self) -> None:
+        self._spellings_tried += 1
+
+    def span_to_ask(self, now: float) -> Span:
+        end = minute_of(now) + 1 if self.span.live else self.span.end
+        return self.span._replace(symbol=self._spellings[self._spellings_tried - 1], end=end)
 
     def consider(self, source: Source, symbol: str, answer: Loaded, now: float) -> Result | None:
         """The result, if this answer settles the search."""
@@ -138,26 +147,41 @@ class _Search:
                 self._holds.append(answer.hold)
             return None
         self._clock_ahead = answer.clock_ahead or self._clock_ahead
-        if answer.listed and (unclosed := self._await_close(source, answer, now)):
+        if not answer.listed:
+            if symbol == self.span.symbol:
+                self._note(source, symbol, "does not list it")
+            return None
+        if unclosed := self._await_close(source, answer, now):
             return unclosed
+        found = self._found(source, symbol, answer, now)
+        if why := why_unusable(found.window, self.span.end):
+            self._note(source, symbol, why)
+            return None
+        return self._weigh(found, is_current=not self.span.live or answer.is_current(now))
+
+    def _found(self, source: Source, symbol: str, answer: Loaded, now: float) -> Found:
+        if not self.span.live:
+            return Found(symbol, answer.candles, source)
         start, end = self.span.start, self.span.end
-        found = Found(symbol, answer.candles, source)
-        if self.span.live:
-            window, since = answer.candles.between(start, end), answer.candles.between(end, math.inf)
-            found = Found(symbol, window, source, since, max(1, answer.seen_until(now)))
-        cause = why_unusable(found.window, end) if answer.listed else "does not list it"
-        if not cause:
-            cause, price = _why_not_whole(found.window, end), found.window.last_close
-            is_current = not self.span.live or answer.is_current(now)
-            candidate = _Candidate(found, self._distance(price), not cause, is_current)
-            self._candidates.append(candidate)
-            if candidate.distance > CLOSE_FIT:
-                cause = f"has it at {plain(price)}"
-            elif candidate.is_whole and is_current:
-                return self._chosen(candidate)
-        if cause and (symbol == self.span.symbol or answer.listed):
-            self._answers.append(f"{label(source)}{'' if symbol == self.span.symbol else f', as {symbol},'} {cause}")
+        window, since = answer.candles.between(start, end), answer.candles.between(end, math.inf)
+        return Found(symbol, window, source, since, max(1, answer.seen_until(now)))
+
+    def _weigh(self, found: Found, is_current: bool) -> Found | None:
+        """A usable window is kept as a candidate, and is chosen at once if nothing is wrong with it."""
+        price, why_not_whole = found.window.last_close, _why_not_whole(found.window, self.span.end)
+        candidate = _Candidate(found, self._distance(price), not why_not_whole, is_current)
+        self._candidates.append(candidate)
+        if candidate.distance > CLOSE_FIT:
+            self._note(found.source, found.symbol, f"has it at {plain(price)}")
+        elif why_not_whole:
+            self._note(found.source, found.symbol, why_not_whole)
+        elif is_current:
+            return self._chosen(candidate)
         return None
+
+    def _note(self, source: Source, symbol: str, objection: str) -> None:
+        spelt = "" if symbol == self.span.symbol else f", as {symbol},"
+        self._answers.append(f"{label(source)}{spelt} {objection}")
 
     def _chosen(self, chosen: _Candidate) -> Found:
         """With the first market before it that has another coin, or another scale, under the name."""
@@ -212,13 +236,9 @@ def _fits_as_well(candidate: _Candidate, distance: float) -> bool:
 class _Question:
     """One source is asked for some windows, under one of their symbols' spellings."""
 
-    def __init__(self, source: Source, searches: list[_Search], spelling: int) -> None:
+    def __init__(self, source: Source, searches: list[_Search]) -> None:
         self.source, self._searches, self._asked_at = source, searches, time.time()
-        self._spans = [
-            Span(each.symbols[spelling], start, minute_of(self._asked_at) + 1 if live else end, live, price_after)
-            for each in searches
-            for _, start, end, live, price_after in [each.span]
-        ]
+        self._spans = [search.span_to_ask(self._asked_at) for search in searches]
         self.answers: Future[list[Loaded]] = in_background(partial(source.load, self._spans))
 
     def is_needed(self) -> bool:
@@ -236,21 +256,32 @@ class _Questions:
         self._open: list[_Question] = []
         self._patience = PATIENCE_SECONDS if in_a_hurry else None
 
-    def ask(self, source: Source, searches: list[_Search], spelling: int) -> None:
+    def ask(self, source: Source, searches: list[_Search]) -> None:
         is_slow = self._patience and source.is_slow
-        question = _Question(source, searches, spelling)
+        question = _Question(source, searches)
         self._open.append(question)
         if wait([question.answers], PATIENCE_IF_SLOW_SECONDS if is_slow else self._patience).not_done and not is_slow:
             source.note_slow()
             self._patience = PATIENCE_ONCE_LATE_SECONDS
         self._pass_on_answers()
 
-    def await_those_needed(self) -> None:
-        while needed := [question.answers for question in self._open if question.is_needed()]:
+    def await_an_answer(self) -> bool:
+        """False if none is needed any more."""
+        needed = [question.answers for question in self._open if question.is_needed()]
+        if needed:
             wait(needed, return_when=FIRST_COMPLETED)
             self._pass_on_answers()
+        return bool(needed)
 
     def _pass_on_answers(self) -> None:
         for question in [each for each in self._open if each.answers.done()]:
             self._open.remove(question)
             question.pass_on_answers()
+
+
+def _ask_for_next_spelling(sources: Sequence[Source], searches: list[_Search], questions: _Questions) -> None:
+    for search in searches:
+        search.take_next_spelling()
+    for source in sources:
+        if unsettled := [search for search in searches if not search.result]:
+            questions.ask(source, unsettled)
