@@ -12,6 +12,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 
+from signal_veto import bot_notes
 from signal_veto.cli.context import home_and_settings, save_secret
 from signal_veto.cli.output import heading, say
 from signal_veto.domain.text import counted
@@ -21,7 +22,6 @@ from signal_veto.freqtrade.notes import Note
 from signal_veto.home import Home
 from signal_veto.journal import Journal
 from signal_veto.settings import SECRET_VARIABLES, VARIABLES, Settings, read_env_file
-from signal_veto.stages import bot
 from signal_veto.stages.feed import WANTED, Feed
 from signal_veto.stages.stage import Tick
 from signal_veto.store import backups, bots, channels, restoring, subscriptions
@@ -145,7 +145,7 @@ def _replace(home: Home, restored: Database, source: Path) -> tuple[ReplacedStat
     replaced = _read_or_move_away(home, kept, now) if kept else ReplacedState()
     loose = restoring.go_on_from(restored, replaced, now)
     with transaction(restored):
-        untold = list(bot.take_notes(restored))  # the phone may have had them
+        untold = list(bot_notes.take_notes(restored))  # the phone may have had them
 
     def keep_a_copy() -> None:
         if kept and not kept.exists():
@@ -213,7 +213,7 @@ def _tell_of_trades(loose: LooseEnds, untold: list[Note], knows_later: bool) -> 
     )
     _listed(
         "The bot did this after the backup. The phone is not told again:",
-        [f"{note.kind.replace('_', ' ')} {bot.trade_of(note)}: {bot.describe(note)}" for note in untold],
+        [f"{note.kind.replace('_', ' ')} {bot_notes.trade_of(note)}: {bot_notes.describe(note)}" for note in untold],
     )
     if not knows_later:
         say("What happened after the backup is not known here. If the job ran on, look after these by hand:", "yellow")

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Literal, NamedTuple
 
 from signal_veto import crontab
+from signal_veto.bot_notes import is_down
 from signal_veto.domain.sizing import Sizing
 from signal_veto.domain.text import counted, plain
 from signal_veto.domain.times import duration
@@ -16,7 +17,6 @@ from signal_veto.freqtrade.folder import BotFolder, Config
 from signal_veto.freqtrade.notes import Heartbeat
 from signal_veto.home import Home
 from signal_veto.settings import Settings
-from signal_veto.stages.bot import is_down
 from signal_veto.store import backups, bots, channels
 from signal_veto.store.channels import Channels
 from signal_veto.store.database import Database

@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Literal, NamedTuple
 
 from signal_veto import crontab, faults
+from signal_veto.bot_notes import faults_of
 from signal_veto.checkup import HEARTBEAT, check_up, why_dead
 from signal_veto.cli import telegram
 from signal_veto.cli.checklist import Checklist, checklist, edit
@@ -27,7 +28,6 @@ from signal_veto.outputs.phone import phones
 from signal_veto.outputs.webhook import WEBHOOK
 from signal_veto.outputs.wording import Message
 from signal_veto.settings import Settings, hidden_from_cron, load_settings
-from signal_veto.stages.bot import faults_of
 from signal_veto.store import bots
 from signal_veto.store.database import Database, DatabaseFailure, open_database, transaction
 from signal_veto.store.holds import StoredHolds

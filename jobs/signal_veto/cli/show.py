@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from statistics import fmean
 from typing import NamedTuple
 
+from signal_veto.bot_notes import describe, figure
 from signal_veto.cli.context import home_and_settings, json_option, row_id
 from signal_veto.cli.output import heading, print_json, say, table
 from signal_veto.domain.fast_json import from_json
@@ -20,7 +21,6 @@ from signal_veto.home import Home
 from signal_veto.outcomes.document import signed
 from signal_veto.outputs import dump
 from signal_veto.settings import Settings
-from signal_veto.stages.bot import describe, figure
 from signal_veto.store import bots, channels, events, health, life, signals, trades
 from signal_veto.store.database import Database, open_database
 from signal_veto.store.health import Columns
