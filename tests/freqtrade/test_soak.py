@@ -124,7 +124,9 @@ def test_no_position_lacks_its_stop_or_is_doubled_and_every_fill_reaches_the_pho
     longest = max(soak.seconds_bare(start, end) for _, start, end in account.bare_spans)
     entered = sum(bool(signal.notes("entered")) for signal in soak.sides)
     print(f"{entered} trades, {soak.faults} faults, {len(soak.downtimes)} kills; no stop for {longest:.1f} s at most")
+    print(f"the busiest minute weighed {account.peak_weight}")
     assert longest <= 10
+    assert -1003 not in account.refused  # the rate limit
     assert [order for order in account.orders if order["status"] in ("NEW", "PARTIALLY_FILLED")] == []
     assert desk.bot.log("strategy_wrapper") == []
     told = "\n".join(phone.texts)

@@ -57,7 +57,7 @@ class Account(Futures):
         self.faults, self.chance = defaultdict(list), lambda request: None
         self.refused = []  # the code of every refusal that was not a fault
         self.bare_since, self.bare_spans = {}, []  # when a position has lacked a stop: (symbol, from, to)
-        self.weights, self.peak_weight = [], 0
+        self.weights, self.used_weight, self.peak_weight = [], 0, 0
 
     # What tests ask and do
 
@@ -146,8 +146,9 @@ class Account(Futures):
     def _weigh(self, name, query):
         weight = max(2, int(query["limit"]) // 50) if name == "depth" else _WEIGHTS.get(name, 1)
         self.weights = [*(each for each in self.weights if each[0] > time.time() - 60), (time.time(), weight)]
-        self.peak_weight = max(self.peak_weight, used := sum(weight for _, weight in self.weights))
-        if used > WEIGHT_A_MINUTE:
+        self.used_weight = sum(weight for _, weight in self.weights)
+        self.peak_weight = max(self.peak_weight, self.used_weight)
+        if self.used_weight > WEIGHT_A_MINUTE:
             raise Refused(-1003, "Too many requests; current limit is 2400 requests per minute.", 429)
 
     def _post_order(self, query):
@@ -336,6 +337,7 @@ class _Handler(BaseHTTPRequestHandler):
             return
         if answer := self.server.answer(self.command, url.path, dict(parse_qsl(f"{url.query}&{form}"))):
             self.send_response(answer[1])
+            self.send_header("x-mbx-used-weight-1m", self.server.used_weight)
             self.end_headers()
             self.wfile.write(answer[0])
 

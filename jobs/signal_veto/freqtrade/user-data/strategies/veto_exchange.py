@@ -28,6 +28,7 @@ from veto_trade import contract_names
 from freqtrade import worker
 
 BURST_WEIGHT = 800  # on top of ccxt's 1,200 a minute. Binance allows 2,400, which the job shares
+BUSY_WEIGHT = 1500
 # For how many seconds an answer serves again.
 PRICE_SECONDS = 0.5
 ACCOUNT_SECONDS = 1  # unless an order is sent or read meanwhile
@@ -127,8 +128,10 @@ class Binance:
         return self.offers(pair, side, 1)[0][0]
 
     def has_weight_to_spare(self) -> bool:
-        """Whether half of the burst is left, which is enough for every trade to exit at once."""
-        return bool(self._rested_at - time.monotonic() < BURST_WEIGHT / 2 * self._api.rateLimit / 1000)
+        """Whether every trade could exit at once. Binance also counts the job's requests, and a former run's."""
+        spent = (self._rested_at - time.monotonic()) * 1000 / self._api.rateLimit
+        counted = int((self._api.last_response_headers or {}).get("X-MBX-USED-WEIGHT-1M", 0))
+        return bool(spent < BURST_WEIGHT / 2 and counted < BUSY_WEIGHT)
 
     def find(self, sent: Sent) -> Answer | None:
         """The order as ccxt gives it, or None if Binance has no such order. Raises ExchangeError."""
