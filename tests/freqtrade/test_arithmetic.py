@@ -83,7 +83,7 @@ def test_the_contracts_that_a_coin_can_be(coin, contract, scale):
 
 
 def test_every_price_is_scaled_with_the_contract():
-    position = Position(signal(zone=(99, 99.3), is_first_revision=True).on_contract("1000BTC/USDT:USDT", 1000))
+    position = Position(signal(zone=(99, 99.3), is_first_follow=True).on_contract("1000BTC/USDT:USDT", 1000))
     it = position.signal
     assert (it.entry_from, it.entry_to, it.first_target, it.stop) == (99_000, 99_300, 101_000, 98_000)
     steps = [(step["price"], step["then_stop"]) for step in it.exits]
@@ -94,7 +94,7 @@ def test_every_price_is_scaled_with_the_contract():
 
 @pytest.mark.parametrize(("is_first", "moved_to", "stop"), [(True, 99, 99), (True, 97, 98), (False, 99, 98)])
 def test_a_stop_move_only_tightens_and_only_the_trade_that_it_is_for(is_first, moved_to, stop):
-    position = Position(signal(is_first_revision=is_first))
+    position = Position(signal(is_first_follow=is_first))
     position.move_stop(moved_to)
     assert position.signal.stop == stop
 
@@ -160,11 +160,12 @@ def test_a_note_is_written_once_for_each_kind_of_bot_through_a_restart(tmp_path)
 def test_the_views_are_read_through_a_stop_move_a_close_a_deletion_and_a_lost_file(job):
     job.run("init")
     job.run("channel", "whales", "--risk", 0.5, "--exits", "even", "--move-stop", "trail", "--new")
-    job.insert_all([LONG_ROW | {"channel": "whales", "message_id": 1}])
+    job.insert_all([LONG_ROW | {"channel": "whales", "message_id": 1, "stoploss": 97}])
+    job.sql("UPDATE inbox SET stoploss = 98")  # an edit before its first verdict
     job.run("tick")
     views, key = Views(job.database, lambda pair: (pair, 1)), "whales:1"
     (seq,) = job.values("SELECT seq FROM verdicts")
-    assert views.read().actionable == {key: signal(key=key, seq=seq, risk=0.5, is_first_revision=True)}
+    assert views.read().actionable == {key: signal(key=key, seq=seq, risk=0.5, is_first_follow=True)}
     job.post(2, "Move SL to 99", reply_to=1)
     job.run("tick")
     job.run("cancel", 1, "--close")
@@ -175,3 +176,14 @@ def test_the_views_are_read_through_a_stop_move_a_close_a_deletion_and_a_lost_fi
     (job.home / "state").mkdir()
     job.database.write_text("")
     assert "actionable" in views.read().error
+
+
+def test_only_a_keys_first_follow_takes_its_stop_moves(job):
+    job.insert_all([LONG_ROW])
+    views, found = Views(job.database, lambda pair: (pair, 1)), []
+    for stop in (98, 97):
+        job.sql("UPDATE inbox SET stoploss = ?", stop)
+        job.run("tick")
+        found.append(views.read().actionable["1"].is_first_follow)
+    views.close()
+    assert found == [True, False]

@@ -17,6 +17,8 @@ from veto_trade import Position, Signal
 
 logger = logging.getLogger("SignalVeto")
 
+_FOLLOWS = "(SELECT count(*) FROM events WHERE events.key = it.key AND events.action = 'follow') AS follows"
+
 
 @dataclass
 class News:
@@ -43,8 +45,10 @@ class Views:
         try:
             with self._connection() as db:
                 db.execute("BEGIN")
-                actionable = db.execute("SELECT * FROM actionable ORDER BY seq").fetchall()
-                verdicts = db.execute(f"SELECT * FROM verdicts WHERE {wanted} ORDER BY seq", [*keys]).fetchall()
+                actionable = db.execute(f"SELECT *, {_FOLLOWS} FROM actionable AS it ORDER BY seq").fetchall()
+                verdicts = db.execute(
+                    f"SELECT *, {_FOLLOWS} FROM verdicts AS it WHERE {wanted} ORDER BY seq", [*keys]
+                ).fetchall()
                 events = db.execute(
                     f"SELECT key, action, reason, stop FROM events WHERE {wanted} ORDER BY seq", [*keys]
                 ).fetchall()
@@ -87,7 +91,7 @@ class Views:
             stop=row["current_stop"],
             exits=json.loads(row["exits"]),
             risk=row["risk"],
-            is_first_revision=row["revision"] == 1,
+            is_first_follow=row["follows"] == 1,
         )
         return signal.on_contract(*self._contract_of(signal.pair))
 

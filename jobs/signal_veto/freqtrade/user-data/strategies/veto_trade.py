@@ -55,7 +55,7 @@ class Signal:
     exits: list[dict[str, Any]]
     risk: float = 1
     scale: float = 1
-    is_first_revision: bool = False
+    is_first_follow: bool = False
 
     @property
     def tag(self) -> str:
@@ -135,7 +135,7 @@ class Position:
 
     def move_stop(self, stop: float) -> None:
         """Obey a `move_stop` event. It is for the key's first follow, which a later revision need not resemble."""
-        if self.signal.is_first_revision:
+        if self.signal.is_first_follow:
             self._tighten(scaled(stop, self.signal.scale))
 
     def advance(self, price: float, entry: float) -> None:
