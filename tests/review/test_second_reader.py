@@ -42,6 +42,7 @@ def test_the_model_can_only_pick_what_the_post_says():
         ["SOL/USDT"],
         ["141.5", "143.2", "146", "149.8", "137.4"],
     )
+    assert choices_in("avax long\nkuingia 21.6 23 21")[0] == ["avax"]
     assert choices_in("BTC ni dhaifu, $1INCH SHORT 0.31 0.29 0.33") == (["1INCH"], ["0.31", "0.29", "0.33"])
 
 

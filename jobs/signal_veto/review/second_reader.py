@@ -112,12 +112,14 @@ def _kinds_in(text: str) -> list[Kind]:
 
 
 def _possible_coins(text: str) -> list[str]:
-    """The pairs, or else the words with a $, or else the hashtags and the words in capitals."""
+    """The pairs, or else the words with a $, or else the hashtags and capitals, or else the heading's one word."""
     words = [word for word in _WORD.findall(text) if _LABELS.isdisjoint(_kinds_in(word)) and not _NO_COIN.match(word)]
     pairs = [word for word in words if _PAIR.search(word)]
     marked = [word for word in words if word[0] == "$"]
     others = [word for word in words if word[0] == "#" or word.isupper()]
-    return list(dict.fromkeys(word.lstrip("#$") for word in pairs or marked or others))
+    heading = [word for word in _WORD.findall(text.strip().partition("\n")[0]) if word in words]
+    lone = heading if len(heading) == 1 else []
+    return list(dict.fromkeys(word.lstrip("#$") for word in pairs or marked or others or lone))
 
 
 def _check_worth_asking(text: str, numbers: list[str], coins: list[str]) -> None:
