@@ -135,7 +135,7 @@ def test_each_url_has_its_own_back_off_and_a_late_one_is_never_told_to_enter_wha
 @pytest.mark.slow
 def test_a_burst_is_a_summary_that_loses_no_close_or_stop_move_and_keeps_telegrams_limits(job, phone):
     for number in range(120):
-        job.post(number, f"#BTC LONG\nTP 101 102\nSL {98 - number / 5:.1f}")
+        job.post(number, f"#BTC LONG\nTP {101 + number / 5:.1f} 130\nSL {98 - number / 5:.1f}")
     job.run("tick")
     (summary,) = phone.texts()
     listed, unlisted = summary.count("FOLLOW"), int(re.search(r"Not listed: (\d+) follows", summary)[1])

@@ -142,7 +142,7 @@ s.HANG_SECONDS = 3; r.conversation = lambda *_: time.sleep(999)"""
 def test_a_tick_starts_no_new_work_after_its_time_and_takes_the_newest_first(job, exchange):
     exchange.delay = 1.5
     job.insert_all(LONG | {"published_at": (T + offset) * 60} for offset in (9000, 90_000, 0))
-    short = "import signal_veto.tick as t, signal_veto.stages.decide as d; t.WORK_SECONDS = 2; d.BATCH_SIZE = 1"
+    short = "import signal_veto.tick as t, signal_veto.judge as d; t.WORK_SECONDS = 2; d.BATCH_SIZE = 1"
     job.run("tick", patch=short)
     assert job.statuses() == ["pending", "follow", "pending"]
     exchange.delay = 0.6

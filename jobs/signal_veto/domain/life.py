@@ -98,7 +98,7 @@ def life(facts: Facts) -> list[State]:
 
 def _causes(revision: Revision, facts: Facts) -> list[Obstacle]:
     """All that keeps it from being entered, in the order of time. Posts are dated to the second."""
-    causes = [each.obstacle for each in facts.revisions if each.obstacle and _still_holds(each, revision)]
+    causes = [each.obstacle for each in facts.revisions if each.obstacle and _still_holds(each, revision, facts)]
     causes += [Obstacle(_BLOCKS[said.action], said.at) for said in facts.follow_ups]
     return sorted(causes, key=lambda cause: int(cause.at))
 
@@ -109,12 +109,16 @@ def _blocked(causes: list[Obstacle]) -> Blocked | None:
     return "closed" if "closed" in names else next(iter(names), None)
 
 
-def _still_holds(found_on: Revision, revision: Revision) -> bool:
+def _still_holds(found_on: Revision, revision: Revision, facts: Facts) -> bool:
     """Whether the obstacle that one revision met also stands in the way of another."""
     if not found_on.obstacle or found_on.seq > revision.seq:
         return False
     cause, at = found_on.obstacle
-    if found_on.seq == revision.seq or cause == "paused" or _was_edited_after(revision, at):
+    if found_on.seq == revision.seq or cause == "paused":
+        return True
+    # A channel cannot edit its way past an obstacle that its signal had met by then.
+    edits = [each for each in facts.revisions if each.seq > found_on.seq and each.edited_at != found_on.edited_at]
+    if _was_edited_after(revision, at) and all(_was_edited_after(each, at) for each in edits[:1]):
         return True
     # The price has passed every level that is as near as the one that it hit. A new look may not show it, since a
     # price from the minute of publication is in no candle.
@@ -132,7 +136,7 @@ def _was_edited_after(revision: Revision, at: float) -> bool:
 def _stop(revision: Revision, facts: Facts, causes: list[Obstacle], earlier: list[State]) -> float:
     """A channel may widen its stop only while the signal can be entered."""
     signal, stop = revision.signal, revision.signal.stoploss
-    if causes and _was_edited_after(revision, causes[0].at):
+    if causes and _was_edited_after(revision, causes[0].at + 1):  # within one second, the edit may have come first
         stops = [each.stop for each in earlier if each.revision.trade == revision.trade]
         stop = max([stop, *stops[-1:]], key=lambda price: signal.side * price)
     for said in facts.follow_ups:

@@ -26,14 +26,14 @@ def parent_of(message: Message) -> StoredSignal | None:
     as_answered = [
         each for each in versions if each.signal_id and (each.at, each.id) < (message.first.at, message.first.id)
     ]
-    signal = signals.named(db, channel, message.reply_to)
+    signal = signals.named(db, channel, message.reply_to, message.post.at)
     if signal and as_answered and as_answered[-1].signal_id != signal.signal_id:
-        return signals.by_id(db, as_answered[-1].signal_id or 0)
+        return signals.by_id(db, as_answered[-1].signal_id or 0, message.post.at)
     answered = _with_its_album(message, versions)
     linked = sorted((each for each in answered if each.signal_id), key=lambda each: (each.reading == "signal", each.id))
     if signal or not linked:
         return signal
-    signal = signals.by_id(db, linked[-1].signal_id or 0)
+    signal = signals.by_id(db, linked[-1].signal_id or 0, message.post.at)
     # A call on another trade that was not admitted may stand in a signal's thread. Its replies are about that call.
     calls = [fields_of(reading_of(each.text, bool(each.reply_to))) for each in answered if each.reading != "signal"]
     return signal if all(signal.known.may_be(call) for call in calls) else None

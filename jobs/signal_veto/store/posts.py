@@ -149,10 +149,8 @@ def read_later_orders_again(db: Database, post: Post) -> None:
 
 
 def read_waiting_edits(db: Database, signal_ids: Collection[int]) -> None:
-    db.execute(
-        f"""UPDATE posts INDEXED BY posts_causes SET reading = NULL
-            WHERE cause = 'awaits_verdict' AND signal_id IN ({", ".join(map(str, signal_ids))})"""
-    )
+    change = "UPDATE posts INDEXED BY posts_causes SET reading = NULL WHERE cause = 'awaits_verdict' AND signal_id = ?"
+    db.executemany(change, [[signal_id] for signal_id in signal_ids])
 
 
 def read_incomplete_again(db: Database, channel: str) -> int:

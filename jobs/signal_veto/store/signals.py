@@ -1,5 +1,6 @@
 """Signals as their channel's later posts see them, whatever has become of their inbox rows."""
 
+import math
 from collections.abc import Collection, Mapping, Sequence
 from sqlite3 import Row
 from typing import NamedTuple
@@ -29,9 +30,13 @@ _SIGNALS = f"""
                AS is_taken_back,
            coalesce(inbox.queue_time,
                     (SELECT max(strftime('%s', published_at) + 0) FROM history WHERE key = signals.key), 0) AS at,
+           coalesce((SELECT posted_at FROM posts WHERE id = inbox.edit_id), 0) <= :at AS had_its_values,
            (SELECT group_concat(DISTINCT symbol || ' ' || direction) FROM history
-            WHERE key = signals.key AND ((action = 'follow' AND NOT late) OR inbox.id IS NULL)) AS judged_trades
-    FROM signals LEFT JOIN inbox USING (id)"""
+            WHERE key = signals.key AND coalesce(edited_at, 0) <= :at
+              AND (NOT overruled OR (action = 'follow' AND NOT late) OR inbox.id IS NULL)) AS judged_trades
+    FROM signals LEFT JOIN (  -- only these, since users may add columns under any name
+        SELECT id, status, error, symbol, direction, targets, stoploss, entry_from, entry_to, note, queue_time, edit_id
+        FROM inbox) AS inbox USING (id)"""
 _NOTICES = """SELECT 1 FROM posts INDEXED BY posts_of_signals WHERE posts.signal_id = signals.signal_id
               AND reading = 'other' AND posted_at <= :at"""
 _IS_OPEN = f"NOT EXISTS ({_SAID} AND action = 'close' AND follow_ups.at < :at)"
@@ -64,16 +69,19 @@ class Running(NamedTuple):
     name: str  # such as BTCUSDT LONG
 
 
-def named(db: Database, channel: str, message_id: str | None) -> StoredSignal | None:
-    """The signal that has or had this channel and message id, whether or not it came as a post."""
+def named(db: Database, channel: str, message_id: str | None, at: float = math.inf) -> StoredSignal | None:
+    """The signal that has or had this channel and message id, whether or not it came as a post.
+
+    With `at`, it is on the coins and sides that it had been on by then, so that a later edit changes no order.
+    """
     query = f"{_SIGNALS} WHERE signals.channel = :channel AND signals.message_id = :name"
-    row = db.execute(query, {"channel": channel, "name": message_id, "at": 0, "post": 0}).fetchone()
+    row = db.execute(query, {"channel": channel, "name": message_id, "at": at, "post": 0}).fetchone()
     return _stored(row) if row else None
 
 
-def by_id(db: Database, signal_id: int) -> StoredSignal:
+def by_id(db: Database, signal_id: int, at: float = math.inf) -> StoredSignal:
     query = f"{_SIGNALS} WHERE signals.signal_id = :signal"
-    return _stored(db.execute(query, {"signal": signal_id, "at": 0, "post": 0}).fetchone())
+    return _stored(db.execute(query, {"signal": signal_id, "at": at, "post": 0}).fetchone())
 
 
 def id_of_row(db: Database, row_id: int) -> int | None:
@@ -210,7 +218,8 @@ def sent_and_open(db: Database, now: float) -> list[int]:
 
 def _stored(row: Row) -> StoredSignal:
     judged = [each.rsplit(" ", 1) for each in row["judged_trades"].split(",")] if row["judged_trades"] else []
-    trades = frozenset(Trade.of(*each) for each in [(row["symbol"], row["direction"]), *judged])
+    own = [(row["symbol"], row["direction"])] if row["had_its_values"] else []
+    trades = frozenset(Trade.of(*each) for each in (*own, *judged))
     zone = tuple(str(row[edge]) for edge in ("entry_from", "entry_to") if row[edge])
     is_queued = row["status"] in ("pending", "processing")
     return StoredSignal(
