@@ -4,6 +4,7 @@ from contextlib import ExitStack
 
 import pytest
 
+from signal_veto.freqtrade.notes import read_heartbeat
 from support.bot import Bot
 from support.futures import Futures
 from support.guide import HIGHER, PRICE, follow_the_guide
@@ -16,7 +17,8 @@ class DryRun:
     def __init__(self, program, job, undo):
         self._futures = undo.enter_context(Futures())
         self._futures.prices["SOL"] = PRICE
-        self._bot = undo.enter_context(Bot(program, job, self._futures, job.home.parent / "bot"))
+        self._folder = job.home.parent / "bot"
+        self._bot = undo.enter_context(Bot(program, job, self._futures, self._folder))
 
     def enter(self, key):
         self._bot.wait(lambda: self._bot.notes(key, "entered"))
@@ -24,6 +26,7 @@ class DryRun:
 
     def leave(self):
         self._bot.wait(lambda: not self._bot.sql("SELECT 1 FROM trades WHERE is_open"))
+        self._bot.wait(lambda: not read_heartbeat(self._folder).trades)  # which `doctor` goes by
 
 
 def test_the_guide_leads_to_a_dry_run_trade_and_its_exit_on_the_phone(tmp_path, crontab):
