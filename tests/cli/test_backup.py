@@ -45,6 +45,7 @@ def keep(job):
 
 
 @pytest.mark.parametrize("mishap", [keep, lose, damage, drop_a_table])
+@pytest.mark.slow
 def test_nothing_comes_back_to_life_is_posted_twice_or_takes_an_old_key(job, receiver, mishap):
     job.insert_all([fresh(0), fresh(1)])
     job.run("tick")

@@ -16,6 +16,7 @@ def demo(tmp_path, **env):
     return subprocess.check_output(command, env={"TMPDIR": str(tmp_path), "OLLAMA_HOST": CLOSED_PORT} | env, text=True)
 
 
+@pytest.mark.slow
 def test_the_demo_shows_every_kind_of_result_and_leaves_a_real_home_alone(tmp_path, job, exchange, receiver):
     said = demo(tmp_path, **job.settings | {"VETO_MODEL": "", "VETO_HOME": str(job.home)})
     for text in (

@@ -60,6 +60,7 @@ def test_status_shows_each_channels_last_post_and_signal_and_why_a_follow_is_blo
     assert "1 BTCUSDT watch_only its channel is only watched" in shown
 
 
+@pytest.mark.slow
 def test_but_for_its_counts_status_does_no_more_work_for_a_long_history(job):
     steps, connect = [], sqlite3.connect
 

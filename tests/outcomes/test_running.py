@@ -24,6 +24,7 @@ def tick_each_minute(job, clock, minutes, status=0):
         job.run("tick", status=status)
 
 
+@pytest.mark.slow
 def test_on_time_signals_are_replayed_under_their_channels_plan_without_score(job, exchange, clock, start):
     exchange.list("BTCUSDT", lambda now: steady(100 if now < start + 20 else 101.5 if now < start + 30 else 97)(now))
     job.sql("INSERT INTO channels (name, exits) VALUES ('quick', 'first')")

@@ -138,6 +138,7 @@ def test_an_order_that_is_read_anew_changes_the_result(job, exchange):
         job.sql("UPDATE follow_ups SET action = 'close'")
 
 
+@pytest.mark.slow
 def test_a_result_of_the_released_version_stands_until_it_can_be_replayed(job, exchange):
     exchange.list("BTCUSDT", rising_at(T + 50))
     job.insert()

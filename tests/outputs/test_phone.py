@@ -296,6 +296,7 @@ def test_a_close_that_waited_out_an_outage_is_sent_though_it_has_ended_the_repla
 
 
 @pytest.mark.parametrize("chats", ["/1/2", "/2,1", "/?to=1,2", "/1?silent=yes&to=2"])
+@pytest.mark.slow
 def test_a_chat_that_is_gone_makes_no_other_chat_of_its_url_get_a_message_again(job, phone, chats):
     job.set(VETO_NOTIFY=f"tgram://{TOKEN}{chats}")
     phone.faults[2] = Response({"ok": False, "error_code": 400, "description": "Bad Request: chat not found"}, 400)
@@ -356,6 +357,7 @@ def send_one_by_one(job, clock, count, apart):
         clock.advance(apart)
 
 
+@pytest.mark.slow
 def test_a_private_chat_waits_only_for_telegrams_one_second(job, phone):
     phone.clock.stop()
     send_one_by_one(job, phone.clock, 22, apart=1)
@@ -364,6 +366,7 @@ def test_a_private_chat_waits_only_for_telegrams_one_second(job, phone):
     assert phone.waits == [0.75]
 
 
+@pytest.mark.slow
 def test_a_group_gets_a_burst_at_once_and_never_more_than_twenty_a_minute(job, phone):
     job.set(VETO_NOTIFY=f"tgram://{TOKEN}/-5")
     phone.clock.stop()

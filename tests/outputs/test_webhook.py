@@ -28,6 +28,7 @@ def test_each_fresh_verdict_is_posted_once_as_its_row_without_waiting_for_a_revi
     assert len({request.headers["idempotency-key"] for request in receiver.requests}) == len(receiver.requests) == 3
 
 
+@pytest.mark.slow
 def test_after_an_outage_it_goes_on_in_order_without_what_was_withdrawn(job, receiver, clock):
     receiver.status = 503
     job.insert_all(fresh(number) for number in range(4))
@@ -221,6 +222,7 @@ def test_a_close_does_not_wait_for_a_withdrawal_that_the_receiver_keeps_rejectin
 
 
 @pytest.mark.parametrize("status", [200, 400])
+@pytest.mark.slow
 def test_the_database_works_no_harder_for_each_post_of_a_long_queue(job, receiver, monkeypatch, status):
     steps = []
 

@@ -150,6 +150,7 @@ def test_the_verdict_is_out_and_the_next_tick_works_while_the_model_is_silent(jo
      ({"context": 4096}, "context of 4096"), ({"fits": False}, "a smaller model"),
      ({"version": "0.12.3"}, "0.12.4 or later")],
 )  # fmt: skip
+@pytest.mark.slow
 def test_reviews_wait_out_any_trouble_with_ollama(job, ollama, clock, trouble, cause):
     healthy = {name: getattr(ollama, name) for name in trouble}
     vars(ollama).update(trouble)
@@ -240,6 +241,7 @@ def test_turning_reviews_off_releases_those_that_wait(job):
     assert job.values("SELECT review FROM verdicts") == ["off"] == [job.audit()["review"]]
 
 
+@pytest.mark.slow
 def test_a_review_waits_for_its_candles(job, ollama, exchange, clock):
     ollama.pulled = False
     job.insert()

@@ -88,6 +88,7 @@ def test_a_reading_that_does_not_fit_the_coins_market_is_no_trade(job, model, ex
     assert "follow" not in [action for _, action, _ in job.events()]
 
 
+@pytest.mark.slow
 def test_a_post_outlasts_an_ollama_that_is_down_and_holds_up_nothing(job, model, clock):
     model.chat = lambda request: Response({"error": "busy"}, 503)
     job.post(1, POST)
@@ -183,6 +184,7 @@ def test_fresh_posts_go_first_and_reviews_last(job, model, clock):
     assert job.audit()["review"] == "accepted"
 
 
+@pytest.mark.slow
 def test_a_review_in_progress_gives_way_to_a_post(job, model):
     one_at_a_time, review_may_end = threading.Lock(), threading.Event()
 

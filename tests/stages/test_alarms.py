@@ -38,6 +38,7 @@ def subjects(alarms):
     return sorted(": ".join(line.split(": ")[:2]) for line in alarms)
 
 
+@pytest.mark.slow
 def test_the_model_the_webhook_and_the_feed_are_each_told_once_and_once_on_recovery(job, inbox, ollama, receiver):
     ollama.pulled, receiver.status = False, 503
     with job.connect() as db:
@@ -66,6 +67,7 @@ def test_the_model_the_webhook_and_the_feed_are_each_told_once_and_once_on_recov
     assert job.run("status").stdout.startswith("Healthy")
 
 
+@pytest.mark.slow
 def test_candles_are_an_alarm_only_while_a_signal_waits_for_them(job, inbox, exchange):
     exchange.faults["binance"] = Response({}, 451)
     job.insert_all([LONG])
@@ -207,6 +209,7 @@ def test_a_hold_placed_by_a_fast_clock_is_void_but_a_ban_keeps_its_length(job, c
         assert holds.active("banning") is None
 
 
+@pytest.mark.slow
 def test_the_heartbeat_is_fetched_once_a_minute_while_status_would_pass(job, exchange, clock):
     def next_minute(status=0):
         clock.advance(60)

@@ -444,6 +444,7 @@ def test_the_example_bot_takes_no_wider_stop_and_none_of_another_trade(job, tmp_
     assert [line for line in said if "the stop of" in line] == []
 
 
+@pytest.mark.slow
 def test_follows_are_unchecked_while_their_channel_is_not_read(job, exchange, clock, receiver):
     with Telegram() as telegram:
         telegram.log_in(job)

@@ -188,6 +188,7 @@ def test_an_edit_before_the_first_verdict_is_traded_and_the_post_as_first_seen_i
     assert by_id(job, "stoploss, revision", "history WHERE scored") == {"1": (98, 1), "2": (98, 2)}
 
 
+@pytest.mark.slow
 def test_a_post_that_becomes_a_signal_by_an_edit_is_dated_at_the_edit(job):
     edited_at = minutes_ago(2)
     job.post(1, "Signal in five minutes", published_at=PAST)

@@ -198,6 +198,7 @@ def test_retry_judges_rows_again_with_todays_thresholds(job):
     assert job.values("SELECT action FROM history") == ["follow", "skip"]
 
 
+@pytest.mark.slow
 def test_users_statements_do_no_more_work_as_the_history_grows(job):
     def steps():
         counted = []
