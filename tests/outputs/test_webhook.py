@@ -180,7 +180,7 @@ def test_an_edited_stop_outlasts_an_outage_that_its_follow_does_not(job, receive
     receiver.status = 503
     job.sql("UPDATE inbox SET stoploss = 99")
     job.run("tick", status=1)
-    clock.advance(2 * 3600)
+    clock.advance(5 * 3600)  # past its freshness, or else a new price check could revive the follow
     receiver.status = 200
     assert "dropped the follow of 1" in job.run("tick", status=1).stderr
     assert told_stops(receiver) == [("follow", 98, 98), ("withdraw", None, 98), ("move_stop", 99, 99)]
