@@ -2,11 +2,10 @@
 
 import re
 from collections.abc import Iterator
-from itertools import islice, pairwise, takewhile
-from typing import NamedTuple
+from itertools import islice, pairwise
 
-from signal_veto.domain.life import FollowUpAction
 from signal_veto.domain.prices import price_readings
+from signal_veto.posts.aims import Order, aimed
 from signal_veto.posts.clauses import Clause, Sentence, sentences_of
 from signal_veto.posts.closes import Close, close_in
 from signal_veto.posts.coins import symbols_of
@@ -36,14 +35,6 @@ _OF_A_TRADE = (Kind.TRADE, Kind.TRADES, Kind.REST, Kind.GAIN, *_PLACES, *SIDES)
 _TAKES = re.compile("take|book|фикс|止盈", re.IGNORECASE)  # of the words for a target, those that are verbs too
 _ARROW = re.compile("→|➡|->|=>")
 _DISTANCE = re.compile(r" ?(?:[点點刀]|(?:points?|pts|pips?|ticks?|cents?|higher|lower)\b|пункт|пипс)", re.IGNORECASE)
-_MARKET = "BTCUSDT"  # talk about it explains an order on any coin
-
-
-class _Order(NamedTuple):
-    action: FollowUpAction
-    clause: Clause
-    stop: str | None = None
-    is_doubtful: bool = False
 
 
 def instruction_in(lines: list[Line], text: str, is_reply: bool) -> Instruction | None:
@@ -61,7 +52,7 @@ def instruction_in(lines: list[Line], text: str, is_reply: bool) -> Instruction 
     chief = max(orders, key=_weight)
     alike = [order for order in orders if (order.action, order.stop) == (chief.action, chief.stop)]
     clauses = [clause for sentence in sentences for clause in sentence]
-    instruction = _aimed(chief, alike, clauses, is_reply)
+    instruction = aimed(chief, alike, clauses, is_reply)
     if not is_reply and not _stands_alone(instruction, chief, words):
         return None
     if _has_rival_stops(chief, orders):
@@ -114,23 +105,23 @@ def _holding_now(sentences: list[Sentence]) -> Iterator[Clause]:
                 yield clause
 
 
-def _weight(order: _Order) -> tuple[bool, ...]:
+def _weight(order: Order) -> tuple[bool, ...]:
     """A moved stop also ends entering, so it says more than a cancel."""
     return order.action == "close", bool(order.stop), order.clause.has(Kind.CANCEL), order.action == "move_stop"
 
 
-def _is_covered(order: _Order, chief: _Order) -> bool:
+def _is_covered(order: Order, chief: Order) -> bool:
     """As "remove the limit" is by "stop to entry"."""
     return order.action == "cancel" and not order.is_doubtful and not order.clause.coins and chief.action != "cancel"
 
 
-def _has_rival_stops(chief: _Order, orders: list[_Order]) -> bool:
+def _has_rival_stops(chief: Order, orders: list[Order]) -> bool:
     """Two stops for one trade, unlike "OP SL 1.5, ARB SL 0.9", or "SL to entry" and then that price."""
     rivals = {order.stop for order in orders if order.stop and not (order.clause.coins and chief.clause.coins)}
     return chief.action == "move_stop" and len({*rivals, chief.stop} - {"entry", None}) > 1
 
 
-def _stands_alone(instruction: Instruction, order: _Order, words: int) -> bool:
+def _stands_alone(instruction: Instruction, order: Order, words: int) -> bool:
     """Whether a post that answers nothing gives an order. Without a coin, it must say little else."""
     clause = order.clause
     if order.action == "move_stop" and not clause.has(Kind.MOVE, Kind.SET, Kind.PROTECT, Kind.TIGHTEN):
@@ -144,10 +135,7 @@ def _stands_alone(instruction: Instruction, order: _Order, words: int) -> bool:
     return bool(instruction.symbols or instruction.is_for_all) or is_plain
 
 
-# What to do
-
-
-def _order(clause: Clause, sentences: list[Sentence]) -> _Order | None:
+def _order(clause: Clause, sentences: list[Sentence]) -> Order | None:
     if _is_negated(clause.kinds):
         return None
     is_talk = len(clause.unknown) > _MAX_WORDS
@@ -156,15 +144,15 @@ def _order(clause: Clause, sentences: list[Sentence]) -> _Order | None:
     if clause.has(*CLOSES) and not clause.has(Kind.STOP):
         close = close_in(clause, sentences)
         if close is Close.CERTAIN:
-            return _Order("close", clause)
-        return _Order("cancel", clause, is_doubtful=True) if close is Close.DOUBTFUL and not is_talk else None
+            return Order("close", clause)
+        return Order("cancel", clause, is_doubtful=True) if close is Close.DOUBTFUL and not is_talk else None
     if _moves_the_entry(clause) and clause.kinds.count(Kind.MOVE) < 2:
-        return None if is_talk else _Order("cancel", clause, is_doubtful=True)
+        return None if is_talk else Order("cancel", clause, is_doubtful=True)
     is_a_loss = any(each.has(Kind.LOSS) and each.has(Kind.PERCENT) for sentence in sentences for each in sentence)
     if is_a_loss and clause.has(Kind.COLON) and not clause.has(Kind.MOVE, Kind.SET):  # it repeats the stop that was hit
         return None
     stop = _new_stop(clause)
-    return None if stop is None or (is_talk and not stop) else _Order("move_stop", clause, stop or None)
+    return None if stop is None or (is_talk and not stop) else Order("move_stop", clause, stop or None)
 
 
 def _is_negated(kinds: list[Kind]) -> bool:
@@ -175,12 +163,12 @@ def _is_negated(kinds: list[Kind]) -> bool:
     return bool(between) and not (is_apart and kinds[verb] is Kind.CANCEL)
 
 
-def _cancel(clause: Clause) -> _Order | None:
+def _cancel(clause: Clause) -> Order | None:
     what = [kind for kind in clause.kinds[clause.find(Kind.CANCEL) + 1 :] if kind not in FILLERS][:1]
     if what == [Kind.TARGET]:
         return None
     is_doubtful = clause.has(Kind.WHOEVER, *CLOSES)
-    return _Order("move_stop" if what == [Kind.STOP] else "cancel", clause, is_doubtful=is_doubtful)
+    return Order("move_stop" if what == [Kind.STOP] else "cancel", clause, is_doubtful=is_doubtful)
 
 
 def _moves_the_entry(clause: Clause) -> bool:
@@ -269,93 +257,3 @@ def _is_a_quantity(number: Token, clause: Clause) -> bool:
     before, _, after = [None, *clause.kinds, None][clause.tokens.index(number) :][:3]
     is_a_distance = before is Kind.AUTHOR or bool(_DISTANCE.match(clause.text, number.end))
     return is_a_distance or after in (Kind.LOSS, Kind.GAIN) or (after is Kind.WORD and len(number.shape) < 3)
-
-
-# Which trades to do it to
-
-
-def _aimed(chief: _Order, alike: list[_Order], clauses: list[Clause], is_reply: bool) -> Instruction:
-    says_every_trade = _says_every_trade(chief.clause)
-    named = [order.clause for order in alike if _symbols([order.clause])]
-    about = named or _subjects(chief, clauses, is_reply, says_every_trade)
-    symbols = _symbols(about)
-    sides = _sides([chief.clause, *named]) or _sides([each for each in about if not each.unknown])
-    direction = next(iter(sides)) if len(sides) == 1 else None
-    is_a_list = named or any(map(_is_several, chief.clause.tokens)) or all(each.only_names_coins for each in about)
-    if len(symbols) > 1 and not is_a_list:  # each coin has news of its own, and the order may be for one
-        return Instruction("cancel", symbols, None, direction, is_doubtful=True)
-    has_exception = any(each.coins and each.has(Kind.NOT, Kind.HOLD) for each in clauses)
-    is_for_all = says_every_trade or _says_everything(chief.clause)
-    is_for_all &= not (is_reply or symbols or chief.is_doubtful or has_exception)
-    is_doubtful = chief.is_doubtful or len(sides) > 1 or (says_every_trade and not (symbols or is_for_all))
-    is_one_price_for_many = (len(symbols) > 1 or is_for_all) and price_readings(chief.stop or "")
-    stop = None if is_one_price_for_many else chief.stop
-    return Instruction(chief.action, symbols, stop, direction, is_for_all, is_doubtful)
-
-
-def _symbols(clauses: list[Clause]) -> tuple[str, ...]:
-    coins = [coin for clause in clauses for coin in _objects(clause)]
-    return tuple(symbols_of(coins, clauses[0].text)) if coins else ()
-
-
-def _objects(clause: Clause) -> list[Token]:
-    """Not the BTC of "close all except BTC", "close OP to cover BTC" or "BTC dumping - close OP"."""
-    verb = clause.find(*VERBS)
-    goes_on = takewhile(lambda t: t.kind not in (Kind.NOT, Kind.HOLD) and t not in clause.unknown, clause.tokens[verb:])
-    before, after = ([token for token in part if token in clause.coins] for part in (clause.tokens[:verb], goes_on))
-    if not (before or after or clause.has(Kind.NOT, Kind.HOLD)):
-        return clause.coins[:1]
-    return after or before
-
-
-def _subjects(order: _Order, clauses: list[Clause], is_reply: bool, says_every_trade: bool) -> list[Clause]:
-    """Where an order that names no coin has them: in a heading or a list, or else where the post begins."""
-    at = clauses.index(order.clause)
-    others = [each for each in clauses if each.coins and (order.action == "move_stop" or not _is_spared(each))]
-    opening = [each for each in others if each in clauses[: min(at, 3)]]
-    known = [each for each in others if not each.unknown]
-    bare = [each for each in known if not (each.has(Kind.JARGON, Kind.STILL) and each.has(Kind.FILLER))]
-    if is_reply:  # its parent is the subject, and most other coins are only mentioned
-        bare = [each for each in bare if each.only_names_coins or each in opening]
-    above = [each for each in bare if each.tokens[0].start < order.clause.tokens[0].start]
-    is_a_list_of_results = says_every_trade and len(bare) > 1
-    below = [] if is_a_list_of_results else [each for each in bare if not each.opens_a_trade]
-    talk = [each for each in opening if each.coins[0].kind is not Kind.WORD or each.coins[0] in each.tokens[:2]]
-    talk = [each for each in talk if _symbols([each]) != (_MARKET,) or not (is_reply or says_every_trade)]
-    return above or below or talk
-
-
-def _is_spared(clause: Clause) -> bool:
-    """As in "keep $ARB", but not "ARB hold entry 2"."""
-    return clause.has(Kind.HOLD, Kind.NOT, Kind.CONDITION, Kind.WILL) and not clause.has(Kind.RESULT, Kind.ENTRY)
-
-
-def _is_several(token: Token) -> bool:
-    return token.kind is Kind.TRADES or (token.kind in (*SIDES, Kind.STOP, Kind.ENTRY) and token.shape[-1] in "sSиы")
-
-
-def _sides(clauses: list[Clause]) -> set[str]:
-    """Before the verb, "buy" and "sell" may be verbs themselves."""
-    return {
-        SIDES[kind]
-        for clause in clauses
-        for index, kind in enumerate(clause.kinds)
-        if kind in (Kind.LONG, Kind.SHORT) or (kind in SIDES and (index > clause.find(*VERBS) or clause.coins))
-    }
-
-
-def _says_every_trade(clause: Clause) -> bool:
-    """As "all longs" and "all open positions" do, unlike "all meme positions"."""
-    for token in clause.tokens[clause.find(Kind.ALL) + 1 :]:
-        if _is_several(token):
-            return not clause.unknown
-        if token.kind not in (Kind.FILLER, Kind.PLACE, Kind.MARKET, Kind.REST, *SIDES):
-            break
-    return False
-
-
-def _says_everything(clause: Clause) -> bool:
-    """As a bare "close all" does."""
-    verb = clause.find(Kind.CLOSE, Kind.CLOSING, Kind.CANCEL)
-    is_narrowed = clause.unknown or clause.has(Kind.TRADE, Kind.JARGON)
-    return clause.kinds[verb + 1 : verb + 2] == [Kind.ALL] and not is_narrowed
