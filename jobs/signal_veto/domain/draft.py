@@ -259,7 +259,7 @@ def _risks(signal: Signal, last_close: float) -> list[str]:
     warnings = []
     entry = signal.worst_entry or last_close
     stop_distance = signal.stop_distance(last_close)
-    if signal.leverage and stop_distance * signal.leverage >= 1:
+    if signal.leverage and signal.has_stop_beyond_liquidation(last_close):
         warnings.append(
             f"The stop lies beyond liquidation: it is {stop_distance:.2%} from an entry at {plain(entry)}, "
             f"and {plain(signal.leverage)}x leverage is liquidated within {1 / signal.leverage:.2%}. "

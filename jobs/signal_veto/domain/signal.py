@@ -59,6 +59,9 @@ class Signal:
     def has_levels_of(self, earlier: "Signal") -> bool:
         return is_one_level(self.stoploss, earlier.stoploss) and is_one_level(self.targets[0], earlier.targets[0])
 
+    def has_stop_beyond_liquidation(self, last_close: float) -> bool:
+        return self.stop_distance(last_close) * (self.leverage or 0) >= 1
+
     def safe_leverage(self, last_close: float) -> int:
         """Its own, lowered to a whole number at which the stop comes well before liquidation."""
         most = leverage_before_liquidation(self.worst_entry or last_close, self.stoploss)

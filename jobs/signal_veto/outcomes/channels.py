@@ -43,7 +43,7 @@ class _Card:
         self.interval = self.passed.interval(self.passed.result, self.compared)
         self.sign = self.interval.sign if self.interval else 0
         self.stops_beyond_liquidation = sum(
-            each.signal.stop_distance(each.last_close) * (each.signal.leverage or 0) >= 1 for each in self.signals
+            each.signal.has_stop_beyond_liquidation(each.last_close) for each in self.signals
         )
 
     @property
